@@ -1,0 +1,70 @@
+"""Recurrent networks on a CPU, written as Theano's scan and run as fused kernels."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from bilstm_theano import aesara_setup
+
+__version__ = "0.1.0"
+
+aesara_setup.prepare()
+
+if TYPE_CHECKING:
+    from aesara import grad, scan, shared, tensor
+
+    from bilstm_theano.debug.naming import watch
+    from bilstm_theano.errors import UserError
+    from bilstm_theano.fusion.function import function
+    from bilstm_theano.fusion.fuse import fuse
+    from bilstm_theano.recurrent.cell import Cell
+    from bilstm_theano.recurrent.gru import GRU, BiGRU
+    from bilstm_theano.recurrent.layer import Recurrent
+    from bilstm_theano.recurrent.lstm import LSTM, BiLSTM
+    from bilstm_theano.recurrent.rnn import RNN, BiRNN
+    from bilstm_theano.recurrent.stack import Stack
+
+# Importing Aesara takes a second, so each name loads when it is first used.
+_NAMES_BY_MODULE = {
+    "aesara": ["grad", "scan", "shared", "tensor"],
+    ".debug.naming": ["watch"],
+    ".errors": ["UserError"],
+    ".fusion.function": ["function"],
+    ".fusion.fuse": ["fuse"],
+    ".recurrent.cell": ["Cell"],
+    ".recurrent.gru": ["GRU", "BiGRU"],
+    ".recurrent.layer": ["Recurrent"],
+    ".recurrent.lstm": ["LSTM", "BiLSTM"],
+    ".recurrent.rnn": ["RNN", "BiRNN"],
+    ".recurrent.stack": ["Stack"],
+}
+
+__all__ = [
+    "GRU",
+    "LSTM",
+    "RNN",
+    "BiGRU",
+    "BiLSTM",
+    "BiRNN",
+    "Cell",
+    "Recurrent",
+    "Stack",
+    "UserError",
+    "function",
+    "fuse",
+    "grad",
+    "scan",
+    "shared",
+    "tensor",
+    "watch",
+]
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _NAMES_BY_MODULE.items():
+        if name in names:
+            return getattr(import_module(module, __name__), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

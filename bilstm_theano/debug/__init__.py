@@ -1,0 +1,1 @@
+"""Compiled debug functions over any graph."""

@@ -1,0 +1,1 @@
+"""Cells, one step each, and the layer that owns scan, mask and direction."""
