@@ -1,0 +1,1 @@
+"""One loop for every task, with its optimisers, checkpoints and saved models."""
