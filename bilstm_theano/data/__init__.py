@@ -1,0 +1,1 @@
+"""Readers, vocabularies and batches. NumPy only."""

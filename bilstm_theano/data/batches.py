@@ -1,0 +1,43 @@
+"""Mini-batches of sequences of about one length."""
+
+import numpy as np
+
+# A batch has fewer rows than asked for rather than more padded positions than this.
+TOKEN_BUDGET = 32_768
+# Training sorts this many batches' worth at a time, so that batches differ from epoch to epoch.
+_POOL_BATCHES = 50
+
+
+def batch_indices(
+    lengths: np.ndarray,
+    batch_size: int,
+    rng: np.random.Generator | None = None,
+    token_budget: int = TOKEN_BUDGET,
+) -> list[np.ndarray]:
+    """Every example once, longest first within its batch. With `rng`, in a shuffled order."""
+    lengths = np.asarray(lengths, np.int64)
+    order = np.arange(len(lengths)) if rng is None else rng.permutation(len(lengths))
+    pool_size = max(len(order), 1) if rng is None else batch_size * _POOL_BATCHES
+    batches = []
+    for first in range(0, len(order), pool_size):
+        pool = order[first : first + pool_size]
+        pool = pool[np.argsort(-lengths[pool], kind="stable")]
+        while len(pool):
+            rows = max(1, min(batch_size, token_budget // max(int(lengths[pool[0]]), 1)))
+            batches.append(pool[:rows])
+            pool = pool[rows:]
+    return batches if rng is None else [batches[i] for i in rng.permutation(len(batches))]
+
+
+def pad(
+    values: np.ndarray, offsets: np.ndarray, indices: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Rows of a flat array as a zero-padded (B, T, ...) and its mask (B, T). T is at least 1."""
+    rows = np.asarray(indices, np.int64)
+    starts = offsets[rows]
+    lengths = offsets[rows + 1] - starts
+    steps = np.arange(lengths.max(initial=1))
+    real = steps < lengths[:, None]  # (B, T)
+    padded = np.zeros((*real.shape, *values.shape[1:]), values.dtype)
+    padded[real] = values[(starts[:, None] + steps)[real]]
+    return padded, real.astype(np.float32)

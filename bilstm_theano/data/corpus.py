@@ -1,0 +1,193 @@
+"""A data set in flat arrays, whatever file it came from."""
+
+import hashlib
+import json
+from array import array
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from bilstm_theano.data.tokenize import TextStyle
+
+Indices = Sequence[int] | np.ndarray
+
+
+def offsets_of(lengths: Indices) -> np.ndarray:
+    """Where each row starts in a flat array, and where the last one ends."""
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+def _take_rows(
+    values: np.ndarray, offsets: np.ndarray, indices: Indices
+) -> tuple[np.ndarray, np.ndarray]:
+    rows = np.asarray(indices, dtype=np.int64)
+    lengths = offsets[rows + 1] - offsets[rows]
+    new_offsets = offsets_of(lengths)
+    shifts = offsets[rows] - new_offsets[:-1]
+    taken = np.empty((new_offsets[-1], *values.shape[1:]), values.dtype)
+    block = 8192  # 64-bit positions for a whole corpus would outweigh the corpus.
+    for first in range(0, len(rows), block):
+        last = min(first + block, len(rows))
+        start, end = new_offsets[first], new_offsets[last]
+        positions = np.arange(start, end) + np.repeat(shifts[first:last], lengths[first:last])
+        taken[start:end] = values[positions]
+    return taken, new_offsets
+
+
+@dataclass(frozen=True, eq=False)
+class Sequences:
+    """Rows of strings. Each distinct string is kept once, so work per word is done per type."""
+
+    ids: np.ndarray  # int32 (total,): positions in symbols
+    offsets: np.ndarray  # int64 (N + 1,)
+    symbols: list[str]  # exactly the strings that occur
+
+    @classmethod
+    def of(cls, rows: Iterable[Iterable[str]]) -> "Sequences":
+        builder = SequencesBuilder()
+        for row in rows:
+            builder.add(row)
+        return builder.build()
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    def counts(self) -> np.ndarray:
+        """How often each of the symbols occurs."""
+        return np.bincount(self.ids, minlength=len(self.symbols))
+
+    def flat(self) -> list[str]:
+        """All rows as one list: for labels, the label of each example."""
+        return list(map(self.symbols.__getitem__, self.ids.tolist()))
+
+    def take(self, indices: Indices) -> "Sequences":
+        ids, offsets = _take_rows(self.ids, self.offsets, indices)
+        used = np.zeros(len(self.symbols), bool)
+        used[ids] = True
+        renumbered = np.cumsum(used, dtype=np.int32) - 1
+        return Sequences(renumbered[ids], offsets, [self.symbols[i] for i in np.flatnonzero(used)])
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, row: int) -> list[str]:
+        ids = self.ids[self.offsets[row] : self.offsets[row + 1]]
+        return list(map(self.symbols.__getitem__, ids.tolist()))
+
+    def __iter__(self) -> Iterator[list[str]]:
+        return map(self.__getitem__, range(len(self)))
+
+
+class SequencesBuilder:
+    """Collects rows straight into flat arrays, at four bytes a token."""
+
+    def __init__(self) -> None:
+        self._index: defaultdict[str, int] = defaultdict(count().__next__)
+        self._ids = array("i")
+        self._offsets = array("q", [0])
+
+    def add(self, row: Iterable[str]) -> None:
+        self._ids.extend(map(self._index.__getitem__, row))
+        self._offsets.append(len(self._ids))
+
+    def build(self) -> Sequences:
+        ids, offsets = np.asarray(self._ids, np.int32), np.asarray(self._offsets, np.int64)
+        return Sequences(ids, offsets, list(self._index))
+
+
+@dataclass(frozen=True, eq=False)
+class Frames:
+    """Rows of feature vectors, in place of text."""
+
+    values: np.ndarray  # float32 (total, n_in)
+    offsets: np.ndarray  # int64 (N + 1,)
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    def take(self, indices: Indices) -> "Frames":
+        return Frames(*_take_rows(self.values, self.offsets, indices))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, row: int) -> np.ndarray:
+        return self.values[self.offsets[row] : self.offsets[row + 1]]  # (T, n_in)
+
+
+_PARTS = ("tokens", "frames", "tags", "labels", "vectors", "outputs", "references")
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    """N examples. The parts that a task does not use are None.
+
+    tag: tokens or frames -> tags, and labels if there are intents
+    classify: tokens or frames -> labels
+    generate: labels or vectors -> outputs
+    seq2seq: tokens -> outputs
+    """
+
+    tokens: Sequences | None = None
+    frames: Frames | None = None
+    tags: Sequences | None = None
+    labels: Sequences | None = None  # one each: a class, an intent or a condition
+    vectors: np.ndarray | None = None  # float32 (N, d): a condition
+    outputs: Sequences | None = None  # an input with several references has a row for each
+    references: Sequences | None = None  # one each: the output as it was written, for BLEU
+    style: TextStyle = field(default_factory=TextStyle)
+    description: str = ""  # what the reader understood
+
+    def _parts(self) -> dict[str, Any]:
+        return {name: part for name in _PARTS if (part := getattr(self, name)) is not None}
+
+    def __len__(self) -> int:
+        return len(next(iter(self._parts().values())))
+
+    def take(self, indices: Indices) -> "Corpus":
+        rows = np.asarray(indices, dtype=np.int64)
+        parts: dict[str, Any] = {
+            name: part[rows] if isinstance(part, np.ndarray) else part.take(rows)
+            for name, part in self._parts().items()
+        }
+        return replace(self, **parts)
+
+    def digest(self) -> str:
+        """A SHA-256 of the examples, the same however the file spelled them."""
+        digest = hashlib.sha256()
+        for name, part in self._parts().items():
+            digest.update(name.encode())
+            for piece in [part] if isinstance(part, np.ndarray) else vars(part).values():
+                if isinstance(piece, np.ndarray):
+                    digest.update(np.ascontiguousarray(piece).data)
+                else:
+                    digest.update(json.dumps(piece).encode())
+        return digest.hexdigest()
+
+    def input_keys(self) -> list[Hashable]:
+        """A short key per example, equal for equal inputs, in this corpus or another."""
+        rows = range(len(self))
+        inputs: Iterable[bytes]
+        if self.tokens is not None:
+            inputs = ("\0".join(row).encode("utf-8", "surrogatepass") for row in self.tokens)
+        elif self.frames is not None:
+            inputs = (self.frames[row].tobytes() for row in rows)
+        elif self.vectors is not None:
+            inputs = (self.vectors[row].tobytes() for row in rows)
+        else:
+            assert self.labels is not None
+            return list(self.labels.flat())
+        return [hashlib.blake2b(data, digest_size=12).digest() for data in inputs]
+
+    def input_groups(self) -> list[list[int]]:
+        """The rows that share an input, in order of first appearance."""
+        groups = defaultdict(list)
+        for row, key in enumerate(self.input_keys()):
+            groups[key].append(row)
+        return list(groups.values())

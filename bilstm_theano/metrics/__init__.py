@@ -1,0 +1,1 @@
+"""Scores for tags, labels and output sequences."""
