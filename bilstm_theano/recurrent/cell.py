@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from aesara.tensor import TensorVariable
 
+from bilstm_theano.debug.naming import pass_name, watch
 from bilstm_theano.errors import UserError
 
 Step = Callable[..., Sequence[TensorVariable] | TensorVariable]
@@ -33,24 +34,29 @@ class Cell:
         self.name = name or step.__name__.strip("_")
         self.states = [argument.rstrip("_") for argument in arguments[1 : 1 + n_states]]
         self.shapes = {weight: tuple(shapes[weight]) for weight in weight_names}
-        self.masked_step = _masked(step, n_states)
+        self.masked_step = _masked(self)
+
+    def checked_step(self, x: TensorVariable, *rest: TensorVariable) -> list[TensorVariable]:
+        """`step`, with its new states as a list, and named for debug functions."""
+        returned = self.step(x, *rest)
+        states = list(returned) if isinstance(returned, Sequence) else [returned]
+        if len(states) != len(self.states) or any(state is None for state in states):
+            raise UserError(f"the step must return its new states: [{', '.join(self.states)}]")
+        watch(**dict(zip(self.states, states, strict=True)))
+        return states
 
 
-def _masked(step: Step, n_states: int) -> Step:
+def _masked(cell: Cell) -> Step:
     """The mini-batch form of a step. For the LSTM: `_step(m_, x, c_, h_, W, U, b, vo)`."""
 
     def _step(m_: TensorVariable, x: TensorVariable, *rest: TensorVariable) -> list[TensorVariable]:
-        previous_states = rest[:n_states]
-        states = step(x, *rest)
-        states = states if isinstance(states, Sequence) else [states]
-        if len(states) != n_states or any(state is None for state in states):
-            raise UserError(f"the step must return its {n_states} new state(s), as in [c, h]")
-        return [
-            m_[:, None] * new + (1 - m_)[:, None] * previous  # (B, n_h)
-            for new, previous in zip(states, previous_states, strict=True)
-        ]
+        states = []
+        for new, previous in zip(cell.checked_step(x, *rest), rest, strict=False):
+            state = m_[:, None] * new + (1 - m_)[:, None] * previous  # (B, n_h)
+            states.append(pass_name(new, state))
+        return states
 
     mask = inspect.Parameter("m_", inspect.Parameter.POSITIONAL_OR_KEYWORD)
-    arguments = [mask, *inspect.signature(step).parameters.values()]
+    arguments = [mask, *inspect.signature(cell.step).parameters.values()]
     _step.__signature__ = inspect.Signature(arguments)  # type: ignore[attr-defined]
     return _step

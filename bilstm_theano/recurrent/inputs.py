@@ -6,6 +6,7 @@ import numpy as np
 from aesara import tensor
 from aesara.gradient import DisconnectedType
 from aesara.graph import Apply, Op
+from aesara.raise_op import CheckAndRaise
 from aesara.tensor import TensorVariable
 
 from bilstm_theano.errors import UserError
@@ -44,3 +45,15 @@ class CountSteps(Op):
 
     def grad(self, inputs: list[TensorVariable], _: list[TensorVariable]) -> list[TensorVariable]:
         return [DisconnectedType()() for _ in inputs]
+
+
+def checked_state(
+    state: TensorVariable, key: str, batch: list[TensorVariable], n_out: int
+) -> TensorVariable:
+    """A given initial state: one row a sentence, or one vector for all."""
+    allowed = f"(B, {n_out}) or ({n_out},)" if batch else f"({n_out},)"
+    message = f"the initial {key} must have shape {allowed}, with the directions side by side"
+    if not 1 <= state.ndim <= len(batch) + 1:
+        raise UserError(message)
+    sizes = zip(state.shape, [*batch, n_out][-state.ndim :], strict=True)
+    return CheckAndRaise(UserError, message)(state, *(tensor.eq(*pair) for pair in sizes))

@@ -12,11 +12,13 @@ from aesara import tensor
 from aesara.compile import SharedVariable
 from aesara.tensor import TensorVariable
 from aesara.tensor.shape import unbroadcast
+from numpy.typing import ArrayLike
 
 from bilstm_theano.debug.naming import named
 from bilstm_theano.errors import UserError
 from bilstm_theano.recurrent.cell import Cell
-from bilstm_theano.recurrent.inputs import CountSteps
+from bilstm_theano.recurrent.debuggable import Debuggable
+from bilstm_theano.recurrent.inputs import CountSteps, checked_state
 
 States = Mapping[str, TensorVariable]  # by the cell's names: "c", "h"
 
@@ -30,7 +32,7 @@ class Run:
     final: States  # each (B, D n_h): the backward half has just read the first word
 
 
-class Recurrent:
+class Recurrent(Debuggable):
     """Runs any cell over a sentence or a masked mini-batch, in one direction or two."""
 
     bidirectional = False
@@ -96,7 +98,7 @@ class Recurrent:
         for d, direction in enumerate(self.directions):
             sequences = [*masks, seq_x]
             scanned, _ = aesara.scan(
-                fn=self.cell.step if mask is None else self.cell.masked_step,
+                fn=self.cell.checked_step if mask is None else self.cell.masked_step,
                 sequences=[sequence[::-1] for sequence in sequences] if d else sequences,
                 outputs_info=[self._start(key, d, seq_x, initial) for key in self.cell.states],
                 non_sequences=[weight[d] for weight in self.weights.values()],
@@ -109,9 +111,26 @@ class Recurrent:
             final.append([state[-1] for state in scanned])
 
         states = self._join(every)
-        axes = "T B n_out" if seq_x.ndim == 3 else "T n_out"
+        *positions, _ = getattr(seq_x.tag, "axes", "TBn" if seq_x.ndim == 3 else "Tn")
+        axes = " ".join([*positions, "n_out"])
         output = named(states[self.cell.states[-1]], f"{self.name}.output", axes, mask)
         return Run(output, states, self._join(final))
+
+    def get_weights(self) -> dict[str, np.ndarray]:
+        """Copies of the arrays, under their Theano names: `W_s`, `U_s`, `b_s`, `v_o`."""
+        return {param.name: np.array(param.get_value(borrow=True)) for param in self.params}
+
+    def set_weights(self, arrays: Mapping[str, ArrayLike]) -> None:
+        """Take every array that `get_weights` gives. If one is wrong, nothing changes."""
+        shapes = {param.name: param.get_value(borrow=True).shape for param in self.params}
+        if set(arrays) != set(shapes):
+            raise UserError(f"the layer's weights are {list(shapes)}, not {list(arrays)}")
+        copies = {name: np.array(arrays[name], self.dtype, order="C") for name in shapes}
+        for name, array in copies.items():
+            if array.shape != shapes[name]:
+                raise UserError(f"{name} must have shape {shapes[name]}, not {array.shape}")
+        for param in self.params:
+            param.set_value(copies[param.name], borrow=True)
 
     def _check(self, seq_x: TensorVariable, mask: TensorVariable | None, initial: States) -> None:
         if seq_x.ndim not in (2, 3):
@@ -124,15 +143,15 @@ class Recurrent:
             raise UserError(f"the cell's states are {self.cell.states}, not {sorted(unknown)}")
 
     def _start(self, key: str, d: int, seq_x: TensorVariable, initial: States) -> TensorVariable:
+        batch = [seq_x.shape[1]] if seq_x.ndim == 3 else []
         if key in initial:
             given = tensor.as_tensor(initial[key]).astype(self.dtype)
-            given = tensor.specify_shape(given, [None] * (given.ndim - 1) + [self.n_out])
+            given = checked_state(given, key, batch, self.n_out)
             value = given[..., d * self.n_h : (d + 1) * self.n_h]
         elif key in self.initial:
             value = self.initial[key][d]
         else:
             value = np.zeros((), self.dtype)
-        batch = [seq_x.shape[1]] if seq_x.ndim == 3 else []
         state = tensor.alloc(value, *batch, self.n_h)  # (B, n_h)
         return unbroadcast(state, *range(state.ndim))  # a size of 1 would break scan's gradient
 

@@ -1,0 +1,128 @@
+"""Finding every named variable of a graph, those inside its scans included."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import aesara
+from aesara.compile import SharedVariable
+from aesara.graph import Apply, Constant, Variable
+from aesara.graph.basic import ancestors
+from aesara.tensor import TensorVariable
+
+from bilstm_theano.debug import scans
+from bilstm_theano.debug.layout import Layout, Layouts
+from bilstm_theano.debug.naming import rank
+from bilstm_theano.fusion.fuse import fuse
+
+# Names that Aesara gives of itself: slices for scan, transposes, gradients and some reductions.
+_AUTOMATIC_NAME = re.compile(r".*\[.*\]|.*\.T|\(d.*\)|max|argmax|mean|var|std")
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A variable to show. One from inside a scan is in the time order of the input."""
+
+    name: str
+    variable: TensorVariable
+    layout: Layout
+    scan: Apply | None = None
+    state_index: int | None = None  # its place among the scan's states, if it is one
+
+    @property
+    def order(self) -> int:
+        return scans.FORWARD if self.scan is None else scans.scan_order(self.scan)
+
+
+def find_probes(outputs: Sequence[tuple[str, Variable]]) -> list[Probe]:
+    """The named variables behind `outputs` in the order of the code, then the other outputs."""
+    roots = [variable for _, variable in outputs]
+    nodes = scans.scans_in(roots)
+    layouts = Layouts(nodes)
+    by_rank = {rank(node.outputs[0]): list(_inside(node, layouts)) for node in nodes}
+    for variable in filter(_is_named, ancestors(roots)):
+        by_rank[rank(variable)] = [Probe(variable.name, variable, layouts.of(variable))]
+    probes = [probe for key in sorted(by_rank) for probe in by_rank[key]]
+    for name, variable in outputs:
+        if not any(probe.variable is variable for probe in probes):
+            probes.append(Probe(name, variable, layouts.of(variable)))
+    return list(_distinct(probes))
+
+
+def state_gradients(loss: TensorVariable, states: Sequence[Probe]) -> list[Probe]:
+    """dLoss/dstate at every step, through the recurrence, as "grad.<state>"."""
+    by_scan = {
+        scan: [state for state in states if state.scan is scan] for scan in scans.scans_in([loss])
+    }
+    indices = {
+        scan: [state.state_index for state in own if state.state_index is not None]
+        for scan, own in by_scan.items()
+    }
+    tapped, taps = scans.add_taps(loss, indices)
+    tapped, *taps = fuse([tapped, *taps])
+    gradients = aesara.grad(tapped, taps, disconnected_inputs="ignore")
+    tapped_states = [state for own in by_scan.values() for state in own]
+    return [
+        replace(state, name=f"grad.{state.name}", variable=gradient[:: state.order])
+        for state, gradient in zip(tapped_states, gradients, strict=True)
+    ]
+
+
+def weight_gradients(loss: TensorVariable, weights: Sequence[tuple[str, Variable]]) -> list[Probe]:
+    """dLoss/dweight, as "grad.<weight>"."""
+    fused, *variables = fuse([loss, *(variable for _, variable in weights)])
+    gradients = aesara.grad(fused, variables, disconnected_inputs="ignore")
+    pairs = zip(weights, gradients, strict=True)
+    probes = _distinct([Probe(name, gradient, Layout()) for (name, _), gradient in pairs])
+    return [replace(probe, name=f"grad.{probe.name}") for probe in probes]
+
+
+def _is_named(variable: Variable) -> bool:
+    if not isinstance(variable, TensorVariable) or isinstance(variable, SharedVariable | Constant):
+        return False
+    marked = hasattr(variable.tag, "rank")
+    return bool(variable.name) and (marked or not _AUTOMATIC_NAME.fullmatch(variable.name))
+
+
+def _inside(scan: Apply, layouts: Layouts) -> Iterator[Probe]:
+    op, order = scan.op, scans.scan_order(scan)
+    n_states = scans.count_states(scan)
+    returned = op.inner_outputs[: n_states + op.info.n_nit_sot]
+    watched = [variable for variable in ancestors(returned) if _is_named(variable)]
+    inner = sorted(dict.fromkeys([*returned, *watched]), key=rank)
+    unnamed = op.name == "scan_fn"
+    prefix = ("forward" if order == scans.FORWARD else "backward") if unnamed else op.name
+    layout = layouts.of_scan(scan).strided(order)
+    for variable, sequence in zip(inner, scans.reveal(scan, inner), strict=True):
+        index = returned.index(variable) if variable in returned else None
+        is_state = index is not None and index < n_states
+        name = variable.name if variable in watched else f"{'state' if is_state else 'out'}{index}"
+        axes = layout.axes
+        if hasattr(variable.tag, "axes"):
+            axes = (axes[0], *variable.tag.axes)
+        elif sequence.ndim == len(axes) + 1:
+            axes = (*axes, "n_h")
+        yield Probe(
+            f"{prefix}.{name}",
+            sequence[::order],
+            replace(layout, axes=axes),
+            scan,
+            index if is_state else None,
+        )
+
+
+def _distinct(probes: Sequence[Probe]) -> Iterator[Probe]:
+    """When a name comes again a second "lstm" has begun, and all of it is called "lstm_2"."""
+    generation: Counter[str] = Counter()
+    taken = set()
+
+    def numbered(name: str) -> str:
+        head, dot, rest = name.partition(".")
+        return f"{head}_{generation[head] + 1}{dot}{rest}" if generation[head] else name
+
+    for probe in probes:
+        while numbered(probe.name) in taken:
+            generation[probe.name.partition(".")[0]] += 1
+        taken.add(numbered(probe.name))
+        yield replace(probe, name=numbered(probe.name))
