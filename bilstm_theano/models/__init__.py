@@ -1,0 +1,1 @@
+"""Embeddings, CRF, attention and the four networks: graphs only."""

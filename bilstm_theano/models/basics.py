@@ -1,0 +1,55 @@
+"""The small pieces that every network uses."""
+
+import numpy as np
+from aesara import tensor
+from aesara.tensor import TensorVariable as Tensor
+from aesara.tensor.special import log_softmax
+
+from bilstm_theano.models.weights import Weights
+
+# Stands in for minus infinity, which would turn a row that is all padding into NaN.
+IMPOSSIBLE = np.float32(-1e30)
+
+
+def as_rows(x: Tensor) -> Tensor:
+    """(..., n) as a matrix."""
+    return x if x.ndim == 2 else x.reshape((-1, x.shape[-1]))
+
+
+def look_up(table: Tensor, ids: Tensor) -> Tensor:
+    """`table[ids]`, by a flat index: the form that training updates sparsely."""
+    rows = table[ids.flatten()]
+    return rows if ids.ndim == 1 else rows.reshape((*ids.shape, table.shape[1]))
+
+
+def pick(scores: Tensor, classes: Tensor) -> Tensor:
+    """Each position's score for its class: (..., K) and (...) give (...)."""
+    starts = tensor.arange(0, scores.size, scores.shape[-1])
+    return scores.flatten()[starts + classes.flatten()].reshape(classes.shape)
+
+
+def side_by_side(parts: list[Tensor]) -> Tensor:
+    """Join on the last axis."""
+    return parts[0] if len(parts) == 1 else tensor.concatenate(parts, axis=parts[0].ndim - 1)
+
+
+def cross_entropy(logits: Tensor, targets: Tensor, smoothing: float = 0.0) -> Tensor:
+    """The loss at each position: (..., K) and (...) give (...)."""
+    log_p = log_softmax(as_rows(logits), axis=-1)  # (N, K)
+    loss = -pick(log_p, targets)
+    if not smoothing:
+        return loss
+    spread = -log_p.sum(axis=-1) / log_p.shape[1].astype(log_p.dtype)
+    return np.float32(1 - smoothing) * loss + np.float32(smoothing) * spread.reshape(targets.shape)
+
+
+class Dense:
+    """`x·W + b` on the last axis."""
+
+    def __init__(self, weights: Weights, name: str, n_in: int, n_out: int):
+        self.W = weights.matrix(f"{name}.W", n_in, n_out)
+        self.b = weights.zeros(f"{name}.b", n_out)
+
+    def __call__(self, x: Tensor) -> Tensor:
+        y = tensor.dot(as_rows(x), self.W) + self.b
+        return y if x.ndim == 2 else y.reshape((x.shape[0], x.shape[1], self.W.shape[1]))

@@ -1,0 +1,72 @@
+"""A graph's inputs, declared as the network asks for them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from aesara import tensor
+from aesara.tensor import TensorVariable as Tensor
+
+from bilstm_theano.debug.naming import named
+from bilstm_theano.fusion.noise import uniform
+
+
+@dataclass(frozen=True)
+class Graph:
+    """A network as plain scans. A batch holds an array for each input, and perhaps more."""
+
+    inputs: dict[str, Tensor]
+    loss: Tensor  # summed over the batch's examples
+    outputs: dict[str, Tensor]
+
+
+class Feed:
+    """Collects one graph's inputs, and applies the regularisers, which are off by default."""
+
+    def __init__(self, dropout: float = 0.0, label_smoothing: float = 0.0):
+        self.dropout, self.label_smoothing = dropout, label_smoothing
+        self.inputs: dict[str, Tensor] = {}
+        self._dropouts = 0
+
+    def input(self, name: str, dtype: str, axes: str, mask: str | None = None) -> Tensor:
+        """The array that a batch holds under `name`. `mask` names the input that masks it."""
+        if name not in self.inputs:
+            variable = tensor.TensorType(dtype, [None] * len(axes.split()))()
+            self.inputs[name] = named(variable, name, axes, self.inputs[mask] if mask else None)
+        return self.inputs[name]
+
+    def mask(self, name: str, axes: str = "B T") -> "Padded":
+        """Declare a mask, and with it the sequences that share it."""
+        return Padded(self, name, axes)
+
+    def drop(self, x: Tensor) -> Tensor:
+        """Dropout, with noise that depends only on the batch's seed."""
+        if not self.dropout:
+            return x
+        self._dropouts += 1
+        noise = uniform(self.input("seed", "int64", "") + self._dropouts, list(x.shape))
+        kept = x * np.float32(1 / (1 - self.dropout))
+        return tensor.switch(noise < np.float32(self.dropout), np.float32(0), kept)
+
+    def graph(self, loss: Tensor, outputs: dict[str, Tensor]) -> Graph:
+        return Graph(self.inputs, named(loss, "loss", ""), outputs)
+
+
+class Padded:
+    """Inputs that arrive as (B, T, ...) under one mask, and are turned to (T, B, ...)."""
+
+    def __init__(self, feed: Feed, mask: str, axes: str):
+        self._feed, self._mask_name, self._axes = feed, mask, axes.split()
+        turned = feed.input(mask, "float32", axes).dimshuffle(1, 0)
+        self.mask = named(turned, f"{mask}.T", " ".join(self._axes[::-1]))  # (T, B)
+
+    def ids(self, name: str) -> Tensor:
+        return self._turned(name, "int32", self._axes)  # (T, B)
+
+    def vectors(self, name: str) -> Tensor:
+        return self._turned(name, "float32", [*self._axes, "n_in"])  # (T, B, n_in)
+
+    def _turned(self, name: str, dtype: str, axes: list[str]) -> Tensor:
+        given = self._feed.input(name, dtype, " ".join(axes), self._mask_name)
+        order = [1, 0, *range(2, len(axes))]
+        turned_axes = " ".join(axes[axis] for axis in order)
+        return named(given.dimshuffle(*order), f"{name}.T", turned_axes, self.mask)

@@ -1,0 +1,1 @@
+"""One task per shape, joining vocabularies, batches, a network, decoding and scoring."""

@@ -1,0 +1,262 @@
+"""What the four tasks share: creating, saving, batching and predicting."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import asdict, replace
+from typing import Any, ClassVar, Protocol
+
+import numpy as np
+from aesara.graph.basic import graph_inputs
+from aesara.tensor import TensorVariable as Tensor
+
+from bilstm_theano.data.batches import batch_indices
+from bilstm_theano.data.corpus import Corpus
+from bilstm_theano.data.tokenize import TextStyle
+from bilstm_theano.errors import UserError
+from bilstm_theano.fusion.function import function
+from bilstm_theano.fusion.fuse import fuse
+from bilstm_theano.metrics.scores import Scores
+from bilstm_theano.models.feed import Feed, Graph
+from bilstm_theano.models.weights import Weights
+from bilstm_theano.options import build, check_names, flag
+from bilstm_theano.recurrent.cell import Cell
+from bilstm_theano.recurrent.layer import Recurrent
+from bilstm_theano.tasks import defaults
+from bilstm_theano.tasks.encoding import Batch, Encoded, Random, encode
+from bilstm_theano.tasks.inputs import Segmenter, read_inputs
+from bilstm_theano.tasks.options import DecodeOptions, ModelOptions
+from bilstm_theano.tasks.pretrained import with_vectors
+from bilstm_theano.tasks.records import Record
+from bilstm_theano.tasks.schema import Schema
+from bilstm_theano.terminal import note
+
+_PREDICTION_ROWS = 256
+_PREDICTION_TOKENS = 8192
+_UNSEEN_LISTED = 8
+
+
+class Network(Protocol):
+    layers: list[Recurrent]
+
+    def __call__(self, feed: Feed) -> Graph: ...
+
+
+class Task(ABC):
+    """A network with all that it needs to read a corpus and to answer in the corpus's terms."""
+
+    name: ClassVar[str]
+    targets: ClassVar[str]  # the part of a corpus that it predicts
+
+    def __init__(
+        self,
+        options: ModelOptions,
+        style: TextStyle,
+        schema: Schema,
+        cell: Cell | None,
+        rng: Random,
+    ):
+        self.options, self.style, self.schema, self.cell = options, style, schema, cell
+        weights = Weights(cell or options.cell, options.peephole, rng)
+        self.network = self._build(weights)
+        self.params = weights.params
+        self.layers = self.network.layers  # in the order they run; not the one that spells words
+        self.use_fusion = True
+        self._functions: dict[tuple[str, bool], Callable[[Batch], Batch]] = {}
+        self._noted: set[tuple[str, str]] = set()
+
+    @classmethod
+    def create(
+        cls, options: ModelOptions, train: Corpus, seed: int, cell: Cell | None = None
+    ) -> "Task":
+        """An untrained model for this data."""
+        cls._require_targets(train)
+        settled = defaults.settle(cls.name, options, train)
+        schema = Schema.of(settled, train)
+        rows: dict[int, np.ndarray] = {}
+        if options.vectors:
+            settled, schema, rows = with_vectors(settled, options.embedding, schema, train)
+        task = cls(settled, train.style, schema, cell, np.random.default_rng(seed))
+        for row, vector in rows.items():
+            task.params["words.embeddings"].get_value(borrow=True)[row] = vector
+        return task
+
+    def extended(self, train: Corpus, seed: int) -> "Task":
+        """A model that starts from these weights and also knows the new data's symbols."""
+        self._require_targets(train)
+        self._check_inputs(train)
+        schema = self.schema.extended(Schema.of(self.options, train))
+        task = type(self)(self.options, self.style, schema, self.cell, np.random.default_rng(seed))
+        for name, param in self.params.items():
+            old = param.get_value(borrow=True)
+            task.params[name].get_value(borrow=True)[tuple(map(slice, old.shape))] = old
+        return task
+
+    def describe(self) -> dict[str, Any]:
+        """Everything but the weights, as JSON can hold it."""
+        return {
+            "task": self.name,
+            "options": asdict(self.options),
+            "own_cell": self.cell.name if self.cell else None,
+            "style": self.style.as_json(),
+            "schema": self.schema.as_json(),
+        }
+
+    @classmethod
+    def restore(cls, description: Any, cell: Cell | None = None) -> "Task":
+        """Check and rebuild what `describe` gave. The caller sets the weights."""
+        if not isinstance(description, dict) or not isinstance(description.get("options"), dict):
+            raise UserError("the model's description has no options")
+        check_names(description["options"], ModelOptions.__annotations__)
+        options = build(ModelOptions, description["options"])
+        for name, value in asdict(options).items():
+            if value is None and name != "vectors":
+                raise UserError(f"the model's description has no value for {name}")
+        own_cell = description.get("own_cell")
+        if own_cell is not None and cell is None:
+            raise UserError(
+                f"the model has a cell of its own, {own_cell!r}: "
+                "load it from Python, with bt.load(folder, cell=...)"
+            )
+        if own_cell is None and cell is not None:
+            raise UserError(f"the model has the built-in {options.cell}: load it without a cell")
+        style = TextStyle.from_json(description.get("style"))
+        return cls(options, style, Schema.from_json(description.get("schema")), cell, None)
+
+    def training_defaults(self, train: Corpus) -> dict[str, Any]:
+        """Values for the training options that the user left open."""
+        return defaults.training_defaults(self.name, train)
+
+    def encode(self, corpus: Corpus) -> Encoded:
+        self._check_inputs(corpus)
+        return encode(replace(corpus, style=self.style), self.options, self.schema)
+
+    def batch(self, encoded: Encoded, indices: np.ndarray, rng: Random = None) -> Batch:
+        """The arrays for a graph's inputs, by name. With `rng`, for training."""
+        rows = np.asarray(indices)
+        batch = {} if rng is None else {"seed": np.array(rng.integers(2**62), np.int64)}
+        for part in encoded.parts:
+            batch |= part(rows, rng)
+        return batch
+
+    def graph(self, training: bool) -> Graph:
+        """A new graph over the model's weights. Only training has dropout and label smoothing."""
+        dropout, smoothing = self.options.dropout or 0.0, self.options.label_smoothing or 0.0
+        return self.network(Feed(dropout, smoothing) if training else Feed())
+
+    def inputs_to_corpus(self, inputs: Any, pretokenized: bool = False) -> Corpus:
+        """Raw texts, token lists, arrays or conditions, as a corpus without targets."""
+        return read_inputs(self, inputs, pretokenized).corpus
+
+    def predict(
+        self,
+        inputs: Any,
+        *,
+        pretokenized: bool = False,
+        segmenter: Segmenter | None = None,
+        lengths: Sequence[int] | None = None,
+        **decoding: Any,
+    ) -> list[Record]:
+        """One record per input. `lengths` go with a padded array; `decoding` is DecodeOptions."""
+        check_names(decoding, DecodeOptions.__annotations__)
+        chosen = build(DecodeOptions, decoding)
+        if self.targets != "outputs":
+            for name in ("beam", "temperature", "max_length"):
+                if getattr(chosen, name) is not None:
+                    raise UserError(f"{flag(name)} is for generate and seq2seq, not {self.name}")
+        given = read_inputs(self, inputs, pretokenized, segmenter, lengths)
+        return self._predict(given.corpus, given.texts, chosen)
+
+    def predict_corpus(self, corpus: Corpus) -> list[Record]:
+        """One record per row."""
+        return self._predict(corpus, None, DecodeOptions())
+
+    def evaluate(self, corpus: Corpus) -> tuple[Scores, list[Record]]:
+        self._require_targets(corpus)
+        records = self.predict_corpus(corpus)
+        return self.score(corpus, records), records
+
+    def example_batch(self, inputs: Any) -> tuple[Batch, list[Record]]:
+        """A batch of these inputs whose targets are the model's own predictions, and those."""
+        given = read_inputs(self, inputs)
+        records = self._predict(given.corpus, given.texts, DecodeOptions())
+        answered = replace(given.corpus, **self._as_targets(records))
+        return self.batch(self.encode(answered), np.arange(len(records))), records
+
+    def note_once(self, topic: str, message: str) -> None:
+        if (topic, "") not in self._noted:
+            self._noted.add((topic, ""))
+            note(message)
+
+    @abstractmethod
+    def score(self, corpus: Corpus, records: Sequence[Any]) -> Scores:
+        """How well the records match the corpus's targets."""
+
+    @abstractmethod
+    def _build(self, weights: Weights) -> Network: ...
+
+    @abstractmethod
+    def _predict(
+        self, corpus: Corpus, texts: list[str] | None, decoding: DecodeOptions
+    ) -> list[Record]: ...
+
+    @abstractmethod
+    def _as_targets(self, records: Sequence[Any]) -> dict[str, Any]:
+        """Predictions as the parts of a corpus."""
+
+    def _batches(
+        self, corpus: Corpus, rows: int = _PREDICTION_ROWS
+    ) -> Iterator[tuple[np.ndarray, Batch]]:
+        """Batches for prediction, each with its rows of the corpus."""
+        encoded = self.encode(corpus)
+        for indices in batch_indices(encoded.lengths, rows, None, _PREDICTION_TOKENS):
+            yield indices, self.batch(encoded, indices)
+
+    def _function(
+        self, name: str, outputs: Callable[[], dict[str, Tensor]]
+    ) -> Callable[[Batch], Batch]:
+        """A function from named arrays to named arrays, compiled when it is first wanted."""
+        key = (name, self.use_fusion)
+        if key not in self._functions:
+            self._functions[key] = _compile(outputs(), self.use_fusion, set(self.params.values()))
+        return self._functions[key]
+
+    def _forward(self, batch: Batch) -> Batch:
+        return self._function("forward", lambda: self.graph(training=False).outputs)(batch)
+
+    def _note_unseen(self, kind: str, symbols: Iterable[str]) -> None:
+        known = self.schema[kind]
+        new = sorted(s for s in symbols if s not in known and (kind, s) not in self._noted)
+        if new:
+            self._noted.update((kind, symbol) for symbol in new)
+            more = f" and {len(new) - _UNSEEN_LISTED} more" if len(new) > _UNSEEN_LISTED else ""
+            listed = ", ".join(new[:_UNSEEN_LISTED]) + more
+            note(f"{kind} that training lacks count as errors ({len(new)}): {listed}")
+
+    @classmethod
+    def _require_targets(cls, corpus: Corpus) -> None:
+        targets = getattr(corpus, cls.targets)
+        if targets is None or not targets.symbols:
+            raise UserError(f"--task {cls.name} needs {cls.targets}, and the data has none")
+
+    def _check_inputs(self, corpus: Corpus) -> None:
+        def kind(width: int, has_text: bool) -> str:
+            return f"vectors of {width} numbers" if width else "text" if has_text else "labels"
+
+        numbers = corpus.vectors if corpus.frames is None else corpus.frames.values
+        given = kind(0 if numbers is None else numbers.shape[1], corpus.tokens is not None)
+        expected = kind(len(self.schema.mean), "words" in self.schema.vocabularies)
+        if given != expected:
+            raise UserError(f"the model reads {expected}, but was given {given}")
+
+
+def _compile(
+    outputs: dict[str, Tensor], use_fusion: bool, params: set[Tensor]
+) -> Callable[[Batch], Batch]:
+    results = list(outputs.values())
+    inputs = [leaf for leaf in graph_inputs(results) if leaf.name and leaf not in params]
+    compiled = function(inputs, fuse(results) if use_fusion else results)
+
+    def run(batch: Batch) -> Batch:
+        return dict(zip(outputs, compiled(*(batch[leaf.name] for leaf in inputs)), strict=True))
+
+    return run

@@ -1,0 +1,115 @@
+"""From a corpus to the arrays of a batch.
+
+Strings are looked up once per distinct symbol; a batch is then made by indexing alone.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from bilstm_theano.data.batches import pad
+from bilstm_theano.data.corpus import Corpus, Frames, Sequences, offsets_of
+from bilstm_theano.data.vocabulary import END, START, UNKNOWN, Vocabulary
+from bilstm_theano.tasks.ngrams import NgramBags
+from bilstm_theano.tasks.options import ModelOptions
+from bilstm_theano.tasks.schema import Schema
+from bilstm_theano.tasks.symbols import bigrams_of, normal_form, spelling
+
+Batch = dict[str, np.ndarray]
+Random = np.random.Generator | None  # given in training only
+Part = Callable[[np.ndarray, Random], Batch]  # some arrays of the batch with these examples
+
+
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    lengths: np.ndarray  # (N,): of each example, for batching like with like
+    parts: list[Part]
+
+
+def encode(corpus: Corpus, options: ModelOptions, schema: Schema) -> Encoded:
+    """Whatever the corpus has that the model reads. Targets may be absent."""
+    parts: list[Part] = []
+    lengths = np.zeros(len(corpus), np.int64)
+    if (tokens := corpus.tokens) is not None:
+        lengths += tokens.lengths
+        parts.append(_words("words", tokens, options, schema))
+        if options.bigrams:
+            parts.append(_words("bigrams", bigrams_of(tokens), options, schema))
+        if options.chars:
+            parts.append(_spellings(tokens, schema["characters"]))
+        if schema.buckets:
+            parts.append(NgramBags(tokens, schema.buckets, corpus.style.inputs == "characters"))
+    if corpus.frames is not None:
+        lengths += corpus.frames.lengths
+        parts.append(_features(corpus.frames, schema))
+    if (vectors := corpus.vectors) is not None:
+        parts.append(lambda indices, _: {"condition": schema.standardize(vectors[indices])})
+    if corpus.labels is not None and "labels" in schema.vocabularies:
+        labels = _classes(corpus.labels, schema["labels"])
+        parts.append(lambda indices, _: {"labels": labels[indices]})
+    if corpus.tags is not None:
+        tags, offsets = _classes(corpus.tags, schema["tags"]), corpus.tags.offsets
+        parts.append(lambda indices, _: {"tags": pad(tags, offsets, indices)[0]})
+    if corpus.outputs is not None:
+        lengths += corpus.outputs.lengths + 1
+        parts.append(_outputs(corpus.outputs, schema["outputs"]))
+    return Encoded(lengths, parts)
+
+
+def _words(name: str, tokens: Sequences, options: ModelOptions, schema: Schema) -> Part:
+    forms = map(normal_form, tokens.symbols) if options.normalize else tokens.symbols
+    known = schema[name].encode(forms)
+    ids = known[tokens.ids]
+    # Rare words are the most like unknown ones, so they train the unknown word's vector.
+    counts = np.bincount(known, tokens.counts(), minlength=1)
+    strength = options.word_dropout
+
+    def part(indices: np.ndarray, rng: Random) -> Batch:
+        words, mask = pad(ids, tokens.offsets, indices)  # (B, T)
+        if rng is not None and strength:
+            words[rng.random(words.shape) * (strength + counts[words]) < strength * mask] = UNKNOWN
+        return {name: words, "mask": mask}
+
+    return part
+
+
+def _spellings(tokens: Sequences, alphabet: Vocabulary) -> Part:
+    spelled = list(map(spelling, tokens.symbols)) or [""]
+    characters, offsets = alphabet.encode("".join(spelled)), offsets_of(list(map(len, spelled)))
+
+    def part(indices: np.ndarray, rng: Random) -> Batch:
+        words, _ = pad(tokens.ids, tokens.offsets, indices)  # (B, T)
+        distinct, places = np.unique(words, return_inverse=True)
+        ids, mask = pad(characters, offsets, distinct)  # (W, L)
+        places = places.reshape(words.shape).astype(np.int32)
+        return {"characters": ids, "character_mask": mask, "spellings": places}
+
+    return part
+
+
+def _features(frames: Frames, schema: Schema) -> Part:
+    def part(indices: np.ndarray, rng: Random) -> Batch:
+        values, mask = pad(frames.values, frames.offsets, indices)  # (B, T, n_in)
+        return {"features": schema.standardize(values) * mask[:, :, None], "mask": mask}
+
+    return part
+
+
+def _classes(targets: Sequences, known: Vocabulary) -> np.ndarray:
+    # One that training lacks has no output, so any id will do: scores compare the strings.
+    return np.maximum(known.encode(targets.symbols), 0)[targets.ids]
+
+
+def _outputs(outputs: Sequences, known: Vocabulary) -> Part:
+    """The decoder reads START and the symbols, and should write the symbols and END."""
+    targets = np.insert(known.encode(outputs.symbols)[outputs.ids], outputs.offsets[1:], END)
+    offsets = offsets_of(outputs.lengths + 1)
+
+    def part(indices: np.ndarray, rng: Random) -> Batch:
+        ids, mask = pad(targets, offsets, indices)  # (B, U)
+        previous = np.roll(ids, 1, axis=1)
+        previous[:, 0] = START
+        return {"previous": previous, "targets": ids, "target_mask": mask}
+
+    return part
