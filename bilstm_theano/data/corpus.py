@@ -95,6 +95,10 @@ class SequencesBuilder:
         self._ids.extend(map(self._index.__getitem__, row))
         self._offsets.append(len(self._ids))
 
+    @property
+    def distinct(self) -> int:
+        return len(self._index)
+
     def build(self) -> Sequences:
         ids, offsets = np.asarray(self._ids, np.int32), np.asarray(self._offsets, np.int64)
         return Sequences(ids, offsets, list(self._index))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from bilstm_theano.options import option
 
-FORMATS = ("columns", "conllu", "segmented", "csv", "tsv", "jsonl", "fasttext", "lines")
+FORMATS = ("columns", "conllu", "segmented", "slashed", "csv", "tsv", "jsonl", "fasttext", "lines")
 CUTS = ("words", "whitespace", "characters")
 
 

@@ -109,7 +109,7 @@ def _word_pattern(
     choices = [
         r"(?:https?://|www\.)[!-~]*[a-z0-9/]",
         r"[a-z0-9][a-z0-9._+-]{0,63}@[a-z0-9-]+(?:\.[a-z0-9-]+)+",
-        r"(?:[a-z]\.){2,}",
+        r"(?:[a-z]\.){2,}|-[lr][rsc]b-",
         *([f"(?:{'|'.join(map(re.escape, abbreviations))})(?!{letter})"] if abbreviations else []),
         *([clitic] if split_clitics else []),
         rf"(?:[#@](?<!\w.))?{piece}(?:(?:{link}){piece})*",

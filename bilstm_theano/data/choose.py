@@ -1,0 +1,193 @@
+"""Which row of a table names the columns, and which columns are the input and the target."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+from bilstm_theano.data.examples import mostly, shorten
+from bilstm_theano.data.numbers import is_number, is_vector
+from bilstm_theano.data.options import ReadOptions
+from bilstm_theano.errors import UserError
+from bilstm_theano.metrics.spans import detect_scheme
+
+# The usual names of columns, as `plain_name` spells them; an earlier name wins.
+_TEXT = "text texta sentence review content comment question utterance message tweet body document"
+_TEXT += " 文本 评论 評論 内容 內容 句子"
+_LABEL = "label labels class category sentiment intent polarity topic 标签 標籤 类别 類別 分类 情感"
+_SOURCE = "source src input mr word question prompt 原文 输入"
+_OUTPUT = "target tgt trg output ref refs reference references translation answer pronunciation"
+_OUTPUT += " 译文 输出"
+_WORD = "tokens token words word form chars char"
+_TAG = "tags tag nertags ner slots upos labels label pos 标签"
+_NAMES = {
+    "tag": (f"{_WORD} {_TEXT}".split(), _TAG.split()),
+    "classify": (f"{_TEXT} tokens input name title".split(), f"{_LABEL} target tag y".split()),
+    "generate": (
+        f"condition {_LABEL} hex input".split(),
+        f"{_OUTPUT} {_TEXT} caption name".split(),
+    ),
+    "seq2seq": (_SOURCE.split(), _OUTPUT.split()),
+}
+_ROW_NUMBER_NAMES = {"", "id", "idx", "index", "no", "qid", "guid", "unnamed0", "编号", "序号"}
+_ADVICE = "give --input-column and --target-column"
+
+
+def plain_name(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def is_header(
+    row: Sequence[str], later: Sequence[Sequence[str]], task: str, options: ReadOptions
+) -> bool:
+    """Whether a row names the columns of the later ones."""
+    if options.header is not None:
+        return options.header
+    names = set(map(plain_name, row)) - {""}
+    asked = f"{options.input_column or ''},{options.target_column or ''}".split(",")
+    if any(plain_name(name) in names for name in asked if not re.fullmatch(r"[\d -]*", name)):
+        return True
+    inputs, targets = (names.intersection(known) for known in _NAMES[task])
+    if inputs and targets:
+        return True
+    if len(later) < 3 or any(len(cell) > 30 or is_number(cell) for cell in row):
+        return False
+    # Unknown names: a header's cell is unlike a column of numbers or of recurring labels.
+    for cell, column in zip(row, zip(*later, strict=False), strict=False):
+        counts = Counter(column)
+        numeric = all(is_number(value) or is_vector(value) for value in counts)
+        if cell and numeric and not is_vector(cell):
+            return True
+        recurring = min(counts.values()) > 1 and (inputs or targets or len(later) >= 20)
+        if task != "seq2seq" and recurring and cell not in counts:
+            return len(counts) > 1 or bool(inputs or targets)
+    return False
+
+
+def pick_column(name: str, choice: str | int, names: Sequence[str], width: int, flag: str) -> int:
+    """The position of a column that the user gave by name, or by number from 1."""
+    wanted = str(choice).strip()
+    if re.fullmatch("[0-9]{1,9}", wanted) and 1 <= int(wanted) <= width:
+        return int(wanted) - 1
+    for spell in (str.strip, plain_name):
+        if spell(wanted) and spell(wanted) in (spelled := list(map(spell, names[:width]))):
+            return spelled.index(spell(wanted))
+    known = f"{shorten(', '.join(names), 200)}, or " if names else ""
+    raise UserError(f"{name}: {flag} {wanted} is no column of it; there are {known}1 to {width}")
+
+
+def _pick_columns(name: str, choice: str, names: Sequence[str], width: int, flag: str) -> list[int]:
+    if choice in names:
+        return [pick_column(name, choice, names, width, flag)]
+    picked: list[int] = []
+    for part in choice.split(","):
+        ends = part.split("-") if re.fullmatch(r"\d+-\d+", part) else [part]
+        positions = [pick_column(name, end, names, width, flag) for end in ends]
+        picked += range(min(positions), max(positions) + 1)
+    return picked
+
+
+def looks_like_tags(values: Sequence[str]) -> bool:
+    """Whether values are span tags, or in capitals as parts of speech are."""
+    distinct = set(values)
+    capitals = " ".join(distinct).isupper() and all(map(str.isascii, distinct))
+    return capitals or detect_scheme(distinct) != "plain"
+
+
+def tag_comes_first(
+    name: str, first: Sequence[str], last: Sequence[str], hint: bool | None
+) -> bool:
+    """Of two columns of tokens and tags, whether the tags are the first."""
+    first_count, last_count = len(set(first)), len(set(last))
+    first_spans, last_spans = (detect_scheme(set(column)) != "plain" for column in (first, last))
+    if first_spans != last_spans:
+        return first_spans
+    if min(first_count, last_count) > max(len(first) // 5, 300):
+        raise UserError(f"{name}: neither its first nor its last column looks like tags; {_ADVICE}")
+    if max(first_count, last_count) >= 2 * min(first_count, last_count) + 5:
+        return first_count < last_count
+    if looks_like_tags(first) != looks_like_tags(last):
+        return looks_like_tags(first)
+    if hint is None and first_count < last_count:
+        raise UserError(f"{name}: cannot tell the tokens from the tags; {_ADVICE}")
+    return bool(hint)
+
+
+def choose_columns(
+    name: str,
+    names: Sequence[str],
+    rows: Sequence[Sequence[Any]],
+    task: str,
+    options: ReadOptions,
+    target_first: bool | None,
+) -> tuple[list[int], list[int]]:
+    """The input's and the target's columns: as asked, else by their names, else by content."""
+    columns = [[str(cell) for cell in column] for column in zip(*rows, strict=True)]
+    plain = list(map(plain_name, names))
+    inputs, targets = (
+        [] if choice is None else _pick_columns(name, str(choice), names, len(columns), flag)
+        for flag, choice in [
+            ("--input-column", options.input_column),
+            ("--target-column", options.target_column),
+        ]
+    )
+    if set(inputs) & set(targets):
+        raise UserError(f"{name}: --input-column and --target-column name the same column")
+
+    def free() -> list[int]:
+        return [i for i, column in enumerate(columns) if any(column) and i not in inputs + targets]
+
+    for chosen, known in zip((inputs, targets), _NAMES[task], strict=True):
+        usual = [i for word in known for i in free() if plain and plain[i] == word]
+        chosen += [] if chosen else usual[:1]
+    left = free()
+    needed = (not inputs) + (not targets)
+    if len(left) > needed:
+        numbering = [i for i in left if _numbers_rows(plain[i] if plain else None, columns[i])]
+        left = [i for i in left if i not in numbering[: len(left) - needed]]
+    numeric = [i for i in left if all(map(is_number, columns[i]))]
+    if task == "generate" and not inputs and len(numeric) > 1:
+        inputs, left = numeric, [i for i in left if i not in numeric]
+    if not inputs and not targets and len(left) == 2:
+        swap = task != "seq2seq" and _target_is_first(name, columns, left, task, target_first)
+        return ([left[1]], [left[0]]) if swap else ([left[0]], [left[1]])
+    if bool(inputs) != bool(targets) and len(left) == 1:
+        return inputs or left, targets or left
+    if inputs and targets:
+        return inputs, targets
+    listing = "; ".join(
+        f"{i + 1}: {shorten(names[i] if names else column[0], 24)}"
+        for i, column in enumerate(columns[:12])
+    )
+    raise UserError(f"{name}: cannot tell which columns to use ({listing}); {_ADVICE}")
+
+
+def _numbers_rows(name: str | None, column: list[str]) -> bool:
+    if name in _ROW_NUMBER_NAMES:
+        return True
+    counting = len(column) > 2 and all(re.fullmatch("[0-9]{1,18}", cell) for cell in column)
+    return counting and all(int(a) + 1 == int(b) for a, b in pairwise(column))
+
+
+def _target_is_first(
+    name: str, columns: list[list[str]], pair: list[int], task: str, hint: bool | None
+) -> bool:
+    first, last = (columns[i] for i in pair)
+    if task == "tag":
+        return tag_comes_first(name, " ".join(first).split(), " ".join(last).split(), hint)
+    label_is_first = _label_is_first(first, last, task)
+    if label_is_first is None and hint is None:
+        raise UserError(f"{name}: cannot tell the labels from the texts; {_ADVICE}")
+    return bool(hint) if label_is_first is None else label_is_first == (task == "classify")
+
+
+def _label_is_first(first: list[str], last: list[str], task: str) -> bool | None:
+    """Labels and conditions are numbers, or recur, or at least are much shorter than texts."""
+    test = is_vector if task == "generate" else is_number
+    if mostly(map(test, first)) != mostly(map(test, last)):
+        return mostly(map(test, first))
+    for size in (lambda column: len(set(column)), lambda column: sum(map(len, column))):
+        if max(size(first), size(last)) >= 1.5 * min(size(first), size(last)):
+            return size(first) < size(last)
+    return None

@@ -1,0 +1,189 @@
+"""CoNLL columns: a token and its tag on each line, and a blank line after each sentence."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, groupby
+
+from bilstm_theano.data.choose import is_header, looks_like_tags, pick_column, tag_comes_first
+from bilstm_theano.data.examples import (
+    Example,
+    Source,
+    commonest,
+    fault,
+    mostly,
+    peek,
+    shorten,
+    split_tokens,
+)
+from bilstm_theano.data.options import ReadOptions
+from bilstm_theano.errors import UserError
+from bilstm_theano.metrics.spans import detect_scheme
+
+_DOCUMENT_START = "-DOCSTART-"
+
+
+def sentence_blocks(lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
+    """Each run of lines that are not blank, after the number of its first line."""
+    number = 1
+    for filled, group in groupby(lines, key=lambda line: line != "" and not line.isspace()):
+        block = list(group)
+        if filled:
+            yield number, block
+        number += len(block)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """How the lines of a column file fall into cells."""
+
+    name: str
+    tabs: bool  # Tabs part the cells, so a token may hold a space.
+    width: int
+    sample: list[list[str]]  # rows that are certainly tokens
+    last_cells: set[str]
+
+    @classmethod
+    def of(cls, name: str, lines: Sequence[str]) -> "Grid":
+        filled = [line for line in lines if line.strip() and _DOCUMENT_START not in line]
+        plain = [line for line in filled if not line.startswith("#")] or filled
+        if not plain:
+            raise UserError(f"{name}: there are no examples in it")
+        tabs = mostly("\t" in line.strip() for line in plain)
+        rows = [_cells(line, tabs) for line in plain]
+        width = commonest(map(len, rows))
+        if tabs and len({len(split_tokens(line)) for line in plain}) == 1:
+            # Tabs and spaces are mixed, as when a tagger has appended its own column.
+            tabs, rows = False, list(map(split_tokens, plain))
+            width = len(rows[0])
+        sample = [row for row in rows if len(row) == width]
+        return cls(name, tabs, width, sample, {row[-1] for row in sample})
+
+    def sentences(self, lines: Iterable[str]) -> Iterator[tuple[int, list[list[str]]]]:
+        """Each sentence's rows, after the number of its first line."""
+        for number, block in sentence_blocks(lines):
+            rows = list(map(str.split, block))
+            text = "\n".join(block)
+            unusual = "#" in text or _DOCUMENT_START in text or (self.tabs and " " in text)
+            if unusual or set(map(len, rows)) != {self.width}:
+                yield from self._careful_sentences(number, block)
+            else:
+                yield number, rows
+
+    def _careful_sentences(
+        self, first: int, block: list[str]
+    ) -> Iterator[tuple[int, list[list[str]]]]:
+        rows: list[list[str]] = []
+        for number, line in enumerate(block, first):
+            cells = _cells(line, self.tabs)
+            if cells[0] == _DOCUMENT_START:
+                if rows:
+                    yield first, rows
+                first, rows = number + 1, []
+            elif not (line.startswith("#") and self._is_comment(line, cells, leading=not rows)):
+                rows.append(self._fitted(number, line, cells))
+        if rows:
+            yield first, rows
+
+    def _is_comment(self, line: str, cells: list[str], leading: bool) -> bool:
+        if cells[-1] in self.last_cells and len(split_tokens(line)) == self.width:
+            return False
+        if len(cells) != self.width:
+            return leading or line.startswith("# ")
+        # The right number of cells and a new tag: a comment only if it reads as prose.
+        is_prose = cells[0] == "#" and not self.tabs and not looks_like_tags(cells[-1:])
+        return leading and is_prose and cells[-1] != "#"
+
+    def _fitted(self, number: int, line: str, cells: list[str]) -> list[str]:
+        if len(cells) == self.width:
+            return cells
+        if len(cells) == self.width - 1 and re.match(" [ \t]", line):
+            return [" ", *cells]  # Files of characters have a line for each space too.
+        if len(spaced := split_tokens(line)) == self.width and spaced[-1] in self.last_cells:
+            return spaced
+        raise fault(
+            self.name,
+            number,
+            f"{len(cells)} columns where other lines have {self.width}: {shorten(line)!r}. "
+            "Each line needs a token and its tag; for another layout, give --format",
+        )
+
+
+def _cells(line: str, tabs: bool) -> list[str]:
+    if not tabs:
+        return split_tokens(line)
+    return [cell for piece in line.split("\t") if (cell := piece.strip(" "))]
+
+
+def read_columns(
+    name: str, lines: Iterable[str], options: ReadOptions, target_first: bool | None
+) -> Source:
+    sample, lines = peek(lines)
+    start = next((i for i, line in enumerate(sample) if line.strip()), 0)
+    names = split_tokens(sample[start]) if sample else []
+    if is_header(names, [], "tag", options):
+        sample[start] = ""  # The stream of lines reads from this same list.
+    else:
+        names = []
+    grid = Grid.of(name, sample)
+    if grid.width < 2:
+        raise UserError(
+            f"{name}: its lines have one column, and tagging needs a token and a tag on each. "
+            "For another layout, give --format; for another task, --task"
+        )
+    word, tag = choose_word_and_tag(name, grid.sample, names, options, target_first)
+    examples = (
+        Example(number, [row[word] for row in rows], [row[tag] for row in rows])
+        for number, rows in grid.sentences(lines)
+    )
+    layout = f"CoNLL columns, tokens in column {word + 1} and tags in column {tag + 1}"
+    return Source(name, f"{layout} of {grid.width}", examples, target_first=tag < word)
+
+
+def choose_word_and_tag(
+    name: str,
+    rows: list[list[str]],
+    names: list[str],
+    options: ReadOptions,
+    target_first: bool | None,
+) -> tuple[int, int]:
+    columns = list(zip(*rows, strict=True))
+    word, tag = (
+        None if choice is None else pick_column(name, choice, names, len(columns), flag)
+        for flag, choice in [
+            ("--input-column", options.input_column),
+            ("--target-column", options.target_column),
+        ]
+    )
+    if word is not None and word == tag:
+        raise UserError(f"{name}: --input-column and --target-column name the same column")
+    free = [i for i in range(len(columns)) if i not in (word, tag)]
+    needed = (word is None) + (tag is None)
+    while needed and len(free) > needed and all(map(str.isdigit, columns[free[0]])):
+        del free[0]  # Sentence and token numbers.
+    if word is not None:
+        return word, free[-1] if tag is None else tag
+    if tag is not None:
+        return free[0], tag
+    if tag_comes_first(name, columns[free[0]], columns[free[-1]], target_first):
+        return max(free[1:], key=lambda i: len(set(columns[i]))), free[0]
+    return free[0], free[-1]
+
+
+def read_predictions(name: str, lines: Iterable[str]) -> tuple[list[list[str]], list[list[str]]]:
+    """Gold and predicted tags from the last two columns of a conlleval file."""
+    # conlleval's other way to end a sentence.
+    sample, lines = peek("" if line.startswith(("-X- ", "-X-\t")) else line for line in lines)
+    grid = Grid.of(name, sample)
+    if grid.width < 2:
+        raise UserError(f"{name}: each line must end in a gold tag and a predicted tag")
+    gold, predicted = [], []
+    for _, rows in grid.sentences(lines):
+        gold.append([row[-2] for row in rows])
+        predicted.append([row[-1] for row in rows])
+    shares_a_tag = not set(chain(*gold)).isdisjoint(chain(*predicted))
+    if not shares_a_tag and detect_scheme(gold) == "plain":
+        raise UserError(
+            f"{name}: the last two columns share no tag; they must be gold and predicted tags"
+        )
+    return gold, predicted

@@ -1,0 +1,62 @@
+"""Saying what a reader understood, so that a misreading is seen before any training."""
+
+import numpy as np
+
+from bilstm_theano.data.corpus import Corpus, Sequences
+from bilstm_theano.data.examples import shorten
+from bilstm_theano.metrics.spans import detect_scheme
+
+_SYMBOL_NAMES = {"words": "words", "whitespace": "tokens", "characters": "characters"}
+_SCHEME_SAMPLE = 2_000
+
+
+def describe(corpus: Corpus, task: str, heading: str) -> str:
+    style = corpus.style
+    sizes = [f"{len(corpus):,} examples"]
+    if corpus.tokens is not None:
+        sizes.append(_size(corpus.tokens, _SYMBOL_NAMES[style.inputs]))
+    if corpus.frames is not None:
+        sizes.append("{:,} frames of {:,} features".format(*corpus.frames.values.shape))
+    if corpus.vectors is not None:
+        sizes.append(f"conditions of {corpus.vectors.shape[1]:,} numbers")
+    lines = [heading, ", ".join(sizes)]
+    if corpus.tags is not None:
+        rows = range(min(len(corpus), _SCHEME_SAMPLE))
+        scheme = detect_scheme([corpus.tags[row] for row in rows])
+        purpose = ", for word segmentation" if style.segmentation else ""
+        lines.append(_classes(corpus.tags, f"{scheme} tags{purpose}"))
+    if corpus.labels is not None:
+        name = {"tag": "intents", "generate": "conditions"}.get(task, "labels")
+        lines.append(_classes(corpus.labels, name))
+    if corpus.outputs is not None:
+        lines.append(f"outputs: {_size(corpus.outputs, _SYMBOL_NAMES[style.outputs])}")
+    return "\n  ".join([*lines, f"first: {_first_example(corpus)}"])
+
+
+def _size(sequences: Sequences, unit: str) -> str:
+    return (
+        f"{len(sequences.ids):,} {unit} "
+        f"({len(sequences.symbols):,} different, at most {sequences.lengths.max():,} in one)"
+    )
+
+
+def _classes(sequences: Sequences, name: str) -> str:
+    counts = sequences.counts()
+    ranked = np.argsort(-counts, kind="stable")
+    listed = [f"{shorten(sequences.symbols[i])} ({counts[i]:,})" for i in ranked[:4]]
+    return f"{len(counts):,} {name}: {', '.join(listed)}{', ...' if len(counts) > 4 else ''}"
+
+
+def _first_example(corpus: Corpus) -> str:
+    sides = []
+    if corpus.tokens is not None and corpus.tags is not None:
+        sides.append(list(map("{}/{}".format, corpus.tokens[0], corpus.tags[0])))
+    elif corpus.tokens is not None:
+        sides.append(corpus.tokens[0])
+    elif corpus.frames is not None:
+        sides.append([f"an array {corpus.frames[0].shape}"])
+        sides += [corpus.tags[0]] if corpus.tags is not None else []
+    elif corpus.vectors is not None:
+        sides.append([f"{number:.3g}" for number in corpus.vectors[0]])
+    sides += [part[0] for part in (corpus.labels, corpus.outputs) if part is not None]
+    return "  ->  ".join(shorten(" ".join(side), 140 // len(sides)) for side in sides)

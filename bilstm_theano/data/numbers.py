@@ -1,0 +1,133 @@
+"""Numbers as input: condition vectors and sequences of feature vectors."""
+
+import math
+import re
+import zipfile
+import zlib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from tokenize import TokenError
+from typing import Any
+
+import numpy as np
+
+from bilstm_theano.data.examples import Example, Source, shorten
+from bilstm_theano.data.text import open_bytes
+from bilstm_theano.errors import UserError
+
+_COLOR = re.compile("#([0-9a-f]{3}|[0-9a-f]{6})", re.IGNORECASE)
+_ARRAY_NAMES = "x (B, T, n_in), y (B, T) or (B,), and lengths (B,) or mask (B, T)"
+
+
+def is_number(text: str) -> bool:
+    try:
+        return math.isfinite(float(text))
+    except ValueError:
+        return False
+
+
+def is_vector(value: Any) -> bool:
+    """Whether a condition is numbers. One whole number alone is a label."""
+    if not isinstance(value, str):
+        return isinstance(value, list | tuple | np.ndarray | float | np.floating)
+    if _COLOR.fullmatch(value.strip()):
+        return True
+    fields = _fields(value)
+    return all(map(is_number, fields)) and (len(fields) > 1 or "." in value)
+
+
+def parse_vector(value: Any) -> np.ndarray:
+    """A condition (d,) from numbers, text such as "0.5, 2", or a colour "#ff8000" (0 to 1)."""
+    if isinstance(value, str):
+        if color := _COLOR.fullmatch(value.strip()):
+            digits = color[1] if len(color[1]) == 6 else "".join(2 * digit for digit in color[1])
+            return np.array(list(bytes.fromhex(digits)), np.float32) / 255
+        value = _fields(value)
+    return _finite_floats(value).ravel()
+
+
+def parse_frames(value: Any) -> np.ndarray:
+    """One sequence of feature vectors, (T, n_in)."""
+    frames = _finite_floats(value)
+    if frames.ndim != 2 or not frames.shape[1]:
+        raise UserError(f"features must have shape (T, n_in), not {frames.shape}")
+    return frames
+
+
+def _fields(text: str) -> list[str]:
+    return re.findall(r"[^\s,;\[\]()]+", text)
+
+
+def _finite_floats(value: Any) -> np.ndarray:
+    try:
+        if np.iscomplexobj(value):
+            raise TypeError
+        with np.errstate(over="ignore"):
+            numbers = np.asarray(value, np.float32)
+    except (ValueError, TypeError, OverflowError):
+        raise UserError(
+            f"expected numbers such as 0.5 or a colour such as #ff8000, found {shorten(str(value))}"
+        ) from None
+    if not np.isfinite(numbers).all():
+        raise UserError("a number is missing, NaN or too large for float32")
+    return numbers
+
+
+def load_arrays(path: Path) -> np.ndarray | dict[str, np.ndarray]:
+    """The array of a .npy file or the arrays of a .npz file. Pickled objects are refused."""
+    with open_bytes(path) as file:
+        try:
+            loaded = np.load(file, allow_pickle=False)
+            return loaded if isinstance(loaded, np.ndarray) else dict(loaded)
+        except (
+            ValueError,
+            SyntaxError,
+            TokenError,
+            RuntimeError,
+            MemoryError,
+            zipfile.BadZipFile,
+            zlib.error,
+        ) as error:
+            raise UserError(
+                f"{path}: not a NumPy file of plain numbers or strings; "
+                "it is damaged or holds pickled objects"
+            ) from error
+
+
+def unpad(arrays: Mapping[str, Any], key: str, name: object) -> list[np.ndarray]:
+    """The real positions of each row of arrays[key], by arrays["lengths"] or arrays["mask"]."""
+    if np.ndim(arrays.get("x", 0)) != 3:
+        found = ", ".join(f"{key} {np.shape(value)}" for key, value in arrays.items())
+        raise UserError(f"{name}: expected the arrays {_ARRAY_NAMES}; found {found or 'none'}")
+    rows, steps, _ = np.shape(arrays["x"])
+    if "mask" in arrays:
+        mask = np.asarray(arrays["mask"])
+        if mask.shape != (rows, steps) or not np.isin(mask, [0, 1]).all():
+            raise UserError(f"{name}: mask must be 0 or 1, with shape {(rows, steps)}")
+    else:
+        lengths = np.asarray(arrays.get("lengths", np.full(rows, steps)))
+        if lengths.shape != (rows,) or not np.isin(lengths, np.arange(steps + 1)).all():
+            raise UserError(f"{name}: lengths must be {rows} whole numbers from 0 to {steps}")
+        mask = np.arange(steps) < lengths[:, None]
+    values = np.asarray(arrays[key])
+    if values.shape[:2] != mask.shape:
+        raise UserError(f"{name}: {key} must have shape {mask.shape}, not {values.shape}")
+    return [row[real] for row, real in zip(values, mask.astype(bool), strict=True)]
+
+
+def read_features(arrays: Mapping[str, Any], task: str, name: str) -> Source:
+    """Padded feature arrays, for tag and classify."""
+    if task not in ("tag", "classify"):
+        raise UserError(f"{name}: feature arrays are for --task tag and --task classify")
+    inputs = unpad(arrays, "x", name)
+    if "y" not in arrays:
+        raise UserError(f"{name}: y is missing; expected the arrays {_ARRAY_NAMES}")
+    targets: Sequence[Any]
+    if task == "tag":
+        targets = [row.tolist() for row in unpad(arrays, "y", name)]
+    elif np.shape(arrays["y"]) == (len(inputs),):
+        targets = list(arrays["y"])
+    else:
+        raise UserError(f"{name}: y must have shape ({len(inputs)},), not {np.shape(arrays['y'])}")
+    examples = map(Example, range(1, len(inputs) + 1), inputs, targets)
+    return Source(name, "feature arrays", examples, unit="example")

@@ -1,0 +1,47 @@
+"""CoNLL-U, the format of Universal Dependencies."""
+
+from collections.abc import Iterable, Iterator
+
+from bilstm_theano.data.choose import pick_column
+from bilstm_theano.data.columns import sentence_blocks
+from bilstm_theano.data.examples import Example, Source, fault
+from bilstm_theano.data.options import ReadOptions
+
+_FIELDS = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]
+
+
+def read_conllu(name: str, lines: Iterable[str], options: ReadOptions) -> Source:
+    word = pick_column(name, options.input_column or "form", _FIELDS, 10, "--input-column")
+    tag = pick_column(name, options.target_column or "upos", _FIELDS, 10, "--target-column")
+    layout = f"CoNLL-U, tokens from {_FIELDS[word].upper()} and tags from {_FIELDS[tag].upper()}"
+    return Source(name, layout, _sentences(name, lines, word, tag))
+
+
+def _sentences(name: str, lines: Iterable[str], word: int, tag: int) -> Iterator[Example]:
+    from conllu.exceptions import ParseException
+    from conllu.parser import parse_id_value, parse_line
+
+    # Under names that conllu does not know, fields stay text, "_" included.
+    keys = ["id", *map(str, range(1, max(word, tag) + 1))]
+    parsers = {"id": lambda cells, i: parse_id_value(cells[i])}
+    tagged = False
+    for first, block in sentence_blocks(lines):
+        words, tags = [], []
+        for number, line in enumerate(block, first):
+            if line.startswith("#"):
+                continue
+            try:
+                if line.strip().count("\t") != 9:
+                    raise ParseException("CoNLL-U has 10 columns with tabs between them")
+                token = parse_line(line.strip(), keys, parsers)
+            except ParseException as error:
+                raise fault(name, number, f"{error}; for another layout, give --format") from None
+            if isinstance(token["id"], int):  # Ranges (1-2) and empty nodes (8.1) are not words.
+                words.append(str(token[keys[word]]))
+                tags.append(str(token[keys[tag]]))
+        if words:
+            tagged = tagged or set(tags) != {"_"}
+            yield Example(first, words, tags)
+    if not tagged:
+        cause = f"no word has a tag in {_FIELDS[tag].upper()}; choose another --target-column"
+        raise fault(name, 1, cause)
