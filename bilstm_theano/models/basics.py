@@ -16,10 +16,9 @@ def as_rows(x: Tensor) -> Tensor:
     return x if x.ndim == 2 else x.reshape((-1, x.shape[-1]))
 
 
-def look_up(table: Tensor, ids: Tensor) -> Tensor:
-    """`table[ids]`, by a flat index: the form that training updates sparsely."""
-    rows = table[ids.flatten()]
-    return rows if ids.ndim == 1 else rows.reshape((*ids.shape, table.shape[1]))
+def look_up(table: Tensor, ids: Tensor, size: int) -> Tensor:
+    """`table[ids]` for a matrix of ids. A table that is read only so is updated sparsely."""
+    return table[ids.flatten()].reshape((ids.shape[0], ids.shape[1], size))
 
 
 def pick(scores: Tensor, classes: Tensor) -> Tensor:
@@ -52,4 +51,4 @@ class Dense:
 
     def __call__(self, x: Tensor) -> Tensor:
         y = tensor.dot(as_rows(x), self.W) + self.b
-        return y if x.ndim == 2 else y.reshape((x.shape[0], x.shape[1], self.W.shape[1]))
+        return y if x.ndim == 2 else y.reshape((x.shape[0], x.shape[1], y.shape[1]))

@@ -45,6 +45,7 @@ class LabelHead:
     """A label for a whole text: a class, or the intent beside a tagger's slots."""
 
     def __init__(self, weights: Weights, n_in: int, n_labels: int, pooling: str, buckets: int):
+        self.n_labels = n_labels
         self.pooling = Pooling(weights, pooling, n_in)
         self.dense = Dense(weights, "label", n_in, n_labels)
         self.ngrams = weights.zeros("ngrams.scores", buckets, n_labels) if buckets else None
@@ -56,18 +57,19 @@ class LabelHead:
         if self.ngrams is not None:
             logits = logits + self._bag(feed)
         outputs["label_logits"] = named(logits, "label_logits", "B K")
+        outputs["label_probabilities"] = named(softmax(logits, axis=-1), "probabilities", "B K")
         labels = feed.input("labels", "int32", "B")
         return cross_entropy(logits, labels, feed.label_smoothing), outputs
 
     def _bag(self, feed: Feed) -> Tensor:
         shares = feed.input("ngram_weights", "float32", "B N") * np.float32(NGRAM_GAIN)
-        rows = look_up(self.ngrams, feed.input("ngrams", "int32", "B N"))  # (B, N, K)
+        rows = look_up(self.ngrams, feed.input("ngrams", "int32", "B N"), self.n_labels)
         summed = tensor.batched_dot(shares[:, None, :], rows)  # (B, 1, K)
         return named(as_rows(summed), "ngram_logits", "B K")
 
 
 class Classifier:
-    """Outputs: `label_logits` (B, K), and `attention` (T, B) with that pooling."""
+    """Outputs: `label_logits` and `label_probabilities` (B, K); `attention` (T, B) if so pooled."""
 
     def __init__(self, encoder: Encoder, head: LabelHead):
         self.encoder, self.head = encoder, head

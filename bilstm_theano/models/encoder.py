@@ -22,7 +22,7 @@ class Embedding:
         self.table = weights.table(f"{name}.embeddings", rows, size)
 
     def __call__(self, feed: Feed, text: Padded) -> Tensor:
-        return look_up(self.table, text.ids(self.name))
+        return look_up(self.table, text.ids(self.name), self.n_out)
 
 
 class Spelling:
@@ -37,7 +37,7 @@ class Spelling:
         words = feed.mask("character_mask", "W L")
         final = self.layer.run(self.embedding(feed, words), words.mask).final
         vectors = named(final[self.layer.cell.states[-1]], "spelling.final", "W n_out")
-        return look_up(vectors, text.ids("spellings"))
+        return look_up(vectors, text.ids("spellings"), self.n_out)
 
 
 class Features:

@@ -1,7 +1,7 @@
 """What the four tasks share: creating, saving, batching and predicting."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, replace
 from typing import Any, ClassVar, Protocol
 
@@ -11,7 +11,9 @@ from aesara.tensor import TensorVariable as Tensor
 
 from bilstm_theano.data.batches import batch_indices
 from bilstm_theano.data.corpus import Corpus
+from bilstm_theano.data.limits import MAX_SEQUENCE_LENGTH, check_length
 from bilstm_theano.data.tokenize import TextStyle
+from bilstm_theano.data.vectors import read_vectors
 from bilstm_theano.errors import UserError
 from bilstm_theano.fusion.function import function
 from bilstm_theano.fusion.fuse import fuse
@@ -23,9 +25,8 @@ from bilstm_theano.recurrent.cell import Cell
 from bilstm_theano.recurrent.layer import Recurrent
 from bilstm_theano.tasks import defaults
 from bilstm_theano.tasks.encoding import Batch, Encoded, Random, encode
-from bilstm_theano.tasks.inputs import Segmenter, read_inputs
+from bilstm_theano.tasks.inputs import as_list, cut_texts, is_blank, looks_unsegmented, read_frames
 from bilstm_theano.tasks.options import DecodeOptions, ModelOptions
-from bilstm_theano.tasks.pretrained import with_vectors
 from bilstm_theano.tasks.records import Record
 from bilstm_theano.tasks.schema import Schema
 from bilstm_theano.terminal import note
@@ -33,6 +34,10 @@ from bilstm_theano.terminal import note
 _PREDICTION_ROWS = 256
 _PREDICTION_TOKENS = 8192
 _UNSEEN_LISTED = 8
+_SEGMENTER = (
+    "This model reads words, and the text looks unsegmented: put spaces between its words, "
+    "or give a segmentation model as --segmenter DIR."
+)
 
 
 class Network(Protocol):
@@ -46,6 +51,7 @@ class Task(ABC):
 
     name: ClassVar[str]
     targets: ClassVar[str]  # the part of a corpus that it predicts
+    longest_input: ClassVar[int] = MAX_SEQUENCE_LENGTH
 
     def __init__(
         self,
@@ -62,7 +68,7 @@ class Task(ABC):
         self.layers = self.network.layers  # in the order they run; not the one that spells words
         self.use_fusion = True
         self._functions: dict[tuple[str, bool], Callable[[Batch], Batch]] = {}
-        self._noted: set[tuple[str, str]] = set()
+        self._noted: set[object] = set()  # what the user has been told
 
     @classmethod
     def create(
@@ -72,12 +78,16 @@ class Task(ABC):
         cls._require_targets(train)
         settled = defaults.settle(cls.name, options, train)
         schema = Schema.of(settled, train)
-        rows: dict[int, np.ndarray] = {}
-        if options.vectors:
-            settled, schema, rows = with_vectors(settled, options.embedding, schema, train)
-        task = cls(settled, train.style, schema, cell, np.random.default_rng(seed))
-        for row, vector in rows.items():
-            task.params["words.embeddings"].get_value(borrow=True)[row] = vector
+        rng = np.random.default_rng(seed)
+        if not options.vectors:
+            return cls(settled, train.style, schema, cell, rng)
+        words, vectors = read_vectors(options.vectors, schema["words"].symbols)
+        size = vectors.shape[1]
+        if options.embedding not in (None, size):
+            raise UserError(f"{options.vectors} has vectors of size {size}: leave --embedding out")
+        task = cls(replace(settled, embedding=size), train.style, schema, cell, rng)
+        table = task.params["words.embeddings"].get_value(borrow=True)
+        table[schema["words"].encode(words)] = vectors
         return task
 
     def extended(self, train: Corpus, seed: int) -> "Task":
@@ -145,14 +155,14 @@ class Task(ABC):
 
     def inputs_to_corpus(self, inputs: Any, pretokenized: bool = False) -> Corpus:
         """Raw texts, token lists, arrays or conditions, as a corpus without targets."""
-        return read_inputs(self, inputs, pretokenized).corpus
+        return self._read(as_list(inputs, None), pretokenized, None)[0]
 
     def predict(
         self,
         inputs: Any,
         *,
         pretokenized: bool = False,
-        segmenter: Segmenter | None = None,
+        segmenter: Any = None,
         lengths: Sequence[int] | None = None,
         **decoding: Any,
     ) -> list[Record]:
@@ -163,8 +173,14 @@ class Task(ABC):
             for name in ("beam", "temperature", "max_length"):
                 if getattr(chosen, name) is not None:
                     raise UserError(f"{flag(name)} is for generate and seq2seq, not {self.name}")
-        given = read_inputs(self, inputs, pretokenized, segmenter, lengths)
-        return self._predict(given.corpus, given.texts, chosen)
+        items = as_list(inputs, lengths)
+        blanks = list(map(is_blank, items))
+        given = [item for item, blank in zip(items, blanks, strict=True) if not blank]
+        records = (
+            self._predict(*self._read(given, pretokenized, segmenter), chosen) if given else []
+        )
+        answers = iter(records)
+        return [self._blank() if blank else next(answers) for blank in blanks]
 
     def predict_corpus(self, corpus: Corpus) -> list[Record]:
         """One record per row."""
@@ -177,15 +193,10 @@ class Task(ABC):
 
     def example_batch(self, inputs: Any) -> tuple[Batch, list[Record]]:
         """A batch of these inputs whose targets are the model's own predictions, and those."""
-        given = read_inputs(self, inputs)
-        records = self._predict(given.corpus, given.texts, DecodeOptions())
-        answered = replace(given.corpus, **self._as_targets(records))
+        corpus, texts = self._read(as_list(inputs, None), False, None)
+        records = self._predict(corpus, texts, DecodeOptions())
+        answered = replace(corpus, **self._as_targets(records))
         return self.batch(self.encode(answered), np.arange(len(records))), records
-
-    def note_once(self, topic: str, message: str) -> None:
-        if (topic, "") not in self._noted:
-            self._noted.add((topic, ""))
-            note(message)
 
     @abstractmethod
     def score(self, corpus: Corpus, records: Sequence[Any]) -> Scores:
@@ -202,6 +213,30 @@ class Task(ABC):
     @abstractmethod
     def _as_targets(self, records: Sequence[Any]) -> dict[str, Any]:
         """Predictions as the parts of a corpus."""
+
+    @abstractmethod
+    def _blank(self) -> Record:
+        """The answer to an empty input."""
+
+    def _read(
+        self, items: list[Any], pretokenized: bool, segmenter: Any
+    ) -> tuple[Corpus, list[str] | None]:
+        """A user's inputs as a corpus, and the texts that its tokens lie in."""
+        if width := len(self.schema.mean):
+            frames = read_frames(items, width)
+            check_length(frames.lengths.max(), self.longest_input)
+            return Corpus(frames=frames, style=self.style), None
+        tokens, texts = cut_texts(items, self.style, pretokenized, segmenter)
+        check_length(tokens.lengths.max(initial=0), self.longest_input)
+        uncut = self.style.needs_segmenter and not pretokenized and segmenter is None
+        if (
+            uncut
+            and _SEGMENTER not in self._noted
+            and looks_unsegmented(tokens, self.schema["words"])
+        ):
+            self._noted.add(_SEGMENTER)
+            note(_SEGMENTER)
+        return Corpus(tokens=tokens, style=self.style), texts
 
     def _batches(
         self, corpus: Corpus, rows: int = _PREDICTION_ROWS
@@ -220,17 +255,22 @@ class Task(ABC):
             self._functions[key] = _compile(outputs(), self.use_fusion, set(self.params.values()))
         return self._functions[key]
 
-    def _forward(self, batch: Batch) -> Batch:
-        return self._function("forward", lambda: self.graph(training=False).outputs)(batch)
+    def _forward(self, batch: Batch, *names: str) -> Batch:
+        """These outputs of the graph."""
 
-    def _note_unseen(self, kind: str, symbols: Iterable[str]) -> None:
+        def outputs() -> dict[str, Tensor]:
+            graph = self.graph(training=False)
+            return {name: graph.outputs[name] for name in names}
+
+        return self._function(" ".join(names), outputs)(batch)
+
+    def _note_unseen(self, kind: str, symbols: list[str], fate: str = "count as errors") -> None:
         known = self.schema[kind]
         new = sorted(s for s in symbols if s not in known and (kind, s) not in self._noted)
         if new:
             self._noted.update((kind, symbol) for symbol in new)
-            more = f" and {len(new) - _UNSEEN_LISTED} more" if len(new) > _UNSEEN_LISTED else ""
-            listed = ", ".join(new[:_UNSEEN_LISTED]) + more
-            note(f"{kind} that training lacks count as errors ({len(new)}): {listed}")
+            listed = ", ".join(new[:_UNSEEN_LISTED]) + (", ..." if new[_UNSEEN_LISTED:] else "")
+            note(f"{kind} that training lacks {fate} ({len(new):,}): {listed}")
 
     @classmethod
     def _require_targets(cls, corpus: Corpus) -> None:

@@ -44,7 +44,7 @@ def encode(corpus: Corpus, options: ModelOptions, schema: Schema) -> Encoded:
         lengths += corpus.frames.lengths
         parts.append(_features(corpus.frames, schema))
     if (vectors := corpus.vectors) is not None:
-        parts.append(lambda indices, _: {"condition": schema.standardize(vectors[indices])})
+        parts.append(lambda indices, _: {"vectors": schema.standardize(vectors[indices])})
     if corpus.labels is not None and "labels" in schema.vocabularies:
         labels = _classes(corpus.labels, schema["labels"])
         parts.append(lambda indices, _: {"labels": labels[indices]})

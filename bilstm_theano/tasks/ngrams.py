@@ -41,7 +41,9 @@ class NgramBags:
 
         pieces, offsets = self._pieces
         counts = offsets[words + 1] - offsets[words]
-        places = np.arange(counts.sum()) + np.repeat(offsets[words] - offsets_of(counts)[:-1], counts)
+        places = np.arange(counts.sum()) + np.repeat(
+            offsets[words] - offsets_of(counts)[:-1], counts
+        )
         rows = np.concatenate([word_rows, np.repeat(rows, counts)])
         ngrams = np.concatenate([word_ngrams, pieces[places]])
 

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from bilstm_theano.data.limits import MAX_OUTPUT_LENGTH
 from bilstm_theano.options import option
 
 TASK_NAMES = ("tag", "classify", "generate", "seq2seq")
-MAX_OUTPUT_LENGTH = 100_000
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,9 @@ class ModelOptions:
     chars: bool | None = option(None, "also read each word's spelling")
     bigrams: bool | None = option(None, "also read each token paired with the next, as for Chinese")
     crf: bool | None = option(None, "tag: score whole tag sequences, and yield only valid spans")
-    intent: bool | None = option(None, "tag: also predict the sentence's label, if the data has one")
+    intent: bool | None = option(
+        None, "tag: also predict the sentence's label, if the data has one"
+    )
     pooling: str = option(
         "max",
         "how a text's states become one vector for its label",
@@ -55,5 +57,8 @@ class DecodeOptions:
     )
     seed: int = option(0, "seed for sampling", minimum=0)
     max_length: int | None = option(
-        None, "most symbols in an output (default: from the data)", minimum=1, maximum=MAX_OUTPUT_LENGTH
+        None,
+        "most symbols in an output (default: from the data)",
+        minimum=1,
+        maximum=MAX_OUTPUT_LENGTH,
     )

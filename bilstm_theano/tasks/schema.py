@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from bilstm_theano.data.corpus import Corpus
+from bilstm_theano.data.limits import MAX_OUTPUT_LENGTH
 from bilstm_theano.data.vocabulary import Vocabulary, count_symbols
 from bilstm_theano.errors import UserError
 from bilstm_theano.tasks.defaults import tag_scheme
-from bilstm_theano.tasks.options import MAX_OUTPUT_LENGTH, ModelOptions
+from bilstm_theano.tasks.options import ModelOptions
 from bilstm_theano.tasks.symbols import bigrams_of, normal_form
 
 _RESERVED = {"words": 2, "characters": 2, "bigrams": 2, "tags": 0, "labels": 0, "outputs": 4}
@@ -38,7 +39,9 @@ class Schema:
     def of(cls, options: ModelOptions, train: Corpus) -> "Schema":
         counts = _count(options, train)
         vocabularies = {
-            name: Vocabulary.of(seen, _BIGRAM_MIN_COUNT if name == "bigrams" else 1, _RESERVED[name])
+            name: Vocabulary.of(
+                seen, _BIGRAM_MIN_COUNT if name == "bigrams" else 1, _RESERVED[name]
+            )
             for name, seen in counts.items()
         }
         numbers = train.vectors if train.frames is None else train.frames.values

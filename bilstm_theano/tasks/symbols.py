@@ -23,7 +23,9 @@ def bigrams_of(tokens: Sequences) -> Sequences:
     symbols = [*tokens.symbols, ""]
     following = np.roll(tokens.ids, -1)
     following[tokens.offsets[1:][tokens.lengths > 0] - 1] = len(symbols) - 1
-    pairs, ids = np.unique(tokens.ids.astype(np.int64) * len(symbols) + following, return_inverse=True)
+    pairs, ids = np.unique(
+        tokens.ids.astype(np.int64) * len(symbols) + following, return_inverse=True
+    )
     firsts, seconds = (half.tolist() for half in np.divmod(pairs, len(symbols)))
     joined = [f"{symbols[a]} {symbols[b]}" for a, b in zip(firsts, seconds, strict=True)]
     return Sequences(ids.astype(np.int32), tokens.offsets, joined)

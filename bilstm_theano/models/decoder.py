@@ -1,0 +1,101 @@
+"""Writing an output symbol by symbol, for generate and seq2seq.
+
+Axes: U output time, N outputs being written. Training runs the decoder over whole outputs;
+search runs the very same layers over one position, from the states that it has reached.
+"""
+
+from dataclasses import dataclass
+
+from aesara import tensor
+from aesara.tensor import TensorVariable as Tensor
+from aesara.tensor.special import log_softmax
+
+from bilstm_theano.debug.naming import named
+from bilstm_theano.models.attention import Memory, attend
+from bilstm_theano.models.basics import Dense, as_rows, cross_entropy, look_up, side_by_side
+from bilstm_theano.models.feed import Feed, Graph
+from bilstm_theano.models.weights import Weights
+
+States = dict[str, Tensor]  # each (N, n): "decoder1.h" and so on, and any "condition"
+
+
+@dataclass(frozen=True)
+class Start:
+    """What an input gives the decoder. States that are absent start at zero."""
+
+    states: States
+    memory: Memory | None = None
+
+
+class Decoder:
+    """With a memory, attention follows the first layer's scan and feeds the layers above it.
+
+    Each scan thus stays a plain recurrence, and upper layers remember what has been attended to.
+    """
+
+    def __init__(
+        self,
+        weights: Weights,
+        n_symbols: int,
+        embedding: int,
+        hidden: int,
+        n_layers: int,
+        n_condition: int = 0,
+        attends: bool = False,
+    ):
+        self.embedding, self.hidden = embedding, hidden
+        self.table = weights.table("outputs.embeddings", n_symbols, embedding)
+        sizes = [embedding + n_condition] + [hidden * (1 + attends)] * (n_layers - 1)
+        self.layers = [
+            weights.recurrent(f"decoder{number}", n_in, hidden, bidirectional=False)
+            for number, n_in in enumerate(sizes, 1)
+        ]
+        self.blend = Dense(weights, "attention.blend", 2 * hidden, hidden) if attends else None
+        self.dense = Dense(weights, "symbol", hidden, n_symbols)
+
+    def graph(self, feed: Feed, start: Start) -> Graph:
+        """Outputs: `logits` (U, B, V), `losses` (B,), and with a memory `attention` (U, B, T)."""
+        output = feed.mask("target_mask", "B U")
+        outputs, _ = self._run(feed, output.ids("previous"), output.mask, start)
+        losses = cross_entropy(outputs["logits"], output.ids("targets"), feed.label_smoothing)
+        outputs["losses"] = named((losses * output.mask).sum(axis=0), "losses", "B")
+        return feed.graph(outputs["losses"].sum(), outputs)
+
+    def first_states(self, start: Start) -> States:
+        """Every state that `step` takes, for each input."""
+        rows = next(iter(start.states.values())).shape[0]
+        names = [f"{layer.name}.{key}" for layer in self.layers for key in layer.cell.states]
+        return {name: tensor.zeros((rows, self.hidden), "float32") for name in names} | start.states
+
+    def step(self, previous: Tensor, start: Start) -> tuple[Tensor, States]:
+        """From each output's last symbol (N,): log-probabilities (N, V) and the layers' states."""
+        # With a mask, this is the step that training has already compiled.
+        mask = tensor.ones((1, previous.shape[0]), "float32")
+        outputs, states = self._run(Feed(), previous[None, :], mask, start)
+        return log_softmax(as_rows(outputs["logits"]), axis=-1), states
+
+    def _run(
+        self, feed: Feed, previous: Tensor, mask: Tensor, start: Start
+    ) -> tuple[dict[str, Tensor], States]:
+        x = feed.drop(look_up(self.table, previous, self.embedding))  # (U, N, embedding)
+        if (condition := start.states.get("condition")) is not None:
+            # The condition is the input of every step.
+            x = side_by_side([x, mask[:, :, None] * condition[None, :, :]])
+        outputs, final = {}, {}
+        context: list[Tensor] = []
+        for layer in self.layers:
+            names = {key: f"{layer.name}.{key}" for key in layer.cell.states}
+            initial = {
+                key: start.states[name] for key, name in names.items() if name in start.states
+            }
+            run = layer.run(x, mask, initial)
+            final |= {name: run.final[key] for key, name in names.items()}
+            named(run.output, run.output.name, "U B n_out", mask)
+            if start.memory is not None and not context:
+                attended, shares = attend(run.output, start.memory, self.hidden)
+                context = [named(attended, "context", "U B n_out", mask)]
+                outputs["attention"] = named(shares, "attention", "U B T", mask)
+            x = feed.drop(side_by_side([run.output, *context]))
+        if self.blend is not None:
+            x = tensor.tanh(self.blend(x))
+        return outputs | {"logits": named(self.dense(x), "logits", "U B V", mask)}, final

@@ -1,0 +1,48 @@
+"""N→1: a label for each text or sequence of feature vectors."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from bilstm_theano.data.corpus import Corpus, Sequences
+from bilstm_theano.metrics.labels import score_labels
+from bilstm_theano.metrics.scores import Scores
+from bilstm_theano.models.classifier import Classifier
+from bilstm_theano.models.weights import Weights
+from bilstm_theano.tasks.base import Task
+from bilstm_theano.tasks.networks import build_encoder, build_label_head
+from bilstm_theano.tasks.options import DecodeOptions
+from bilstm_theano.tasks.records import Classified, Record
+
+
+class ClassifyTask(Task):
+    name = "classify"
+    targets = "labels"
+
+    def score(self, corpus: Corpus, records: Sequence[Any]) -> Scores:
+        assert corpus.labels is not None
+        self._note_unseen("labels", corpus.labels.symbols)
+        return score_labels(corpus.labels.flat(), [record.label for record in records])
+
+    def _build(self, weights: Weights) -> Classifier:
+        encoder = build_encoder(weights, self.options, self.schema)
+        return Classifier(encoder, build_label_head(weights, self.options, self.schema, encoder))
+
+    def _predict(
+        self, corpus: Corpus, texts: list[str] | None, decoding: DecodeOptions
+    ) -> list[Record]:
+        labels = self.schema["labels"].symbols
+        records: list[Any] = [None] * len(corpus)
+        for rows, batch in self._batches(corpus):
+            chances = self._forward(batch, "label_probabilities")["label_probabilities"]  # (B, K)
+            for row, best, every in zip(rows, np.argmax(chances, 1), chances.tolist(), strict=True):
+                by_label = dict(zip(labels, every, strict=True))
+                records[row] = Classified(labels[best], every[best], by_label)
+        return records
+
+    def _blank(self) -> Classified:
+        return Classified(None, None, {})
+
+    def _as_targets(self, records: Sequence[Any]) -> dict[str, Any]:
+        return {"labels": Sequences.of([record.label] for record in records)}

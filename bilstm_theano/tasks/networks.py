@@ -1,0 +1,30 @@
+"""The parts of a network that several tasks build alike from options and a schema."""
+
+from bilstm_theano.models.classifier import LabelHead
+from bilstm_theano.models.encoder import Channel, Embedding, Encoder, Features, Spelling
+from bilstm_theano.models.weights import Weights
+from bilstm_theano.tasks.options import ModelOptions
+from bilstm_theano.tasks.schema import Schema
+
+BIGRAM_EMBEDDING = 64
+
+
+def build_encoder(weights: Weights, options: ModelOptions, schema: Schema) -> Encoder:
+    assert options.embedding and options.hidden and options.layers
+    channels: list[Channel]
+    if len(schema.mean):
+        channels = [Features(len(schema.mean))]
+    else:
+        channels = [Embedding(weights, "words", len(schema["words"]), options.embedding)]
+    if options.bigrams:
+        channels.append(Embedding(weights, "bigrams", len(schema["bigrams"]), BIGRAM_EMBEDDING))
+    if options.chars:
+        channels.append(Spelling(weights, len(schema["characters"])))
+    return Encoder(weights, channels, options.hidden, options.layers, options.bidirectional)
+
+
+def build_label_head(
+    weights: Weights, options: ModelOptions, schema: Schema, encoder: Encoder
+) -> LabelHead:
+    n_labels = len(schema["labels"])
+    return LabelHead(weights, encoder.n_out, n_labels, options.pooling, schema.buckets)

@@ -1,0 +1,100 @@
+"""What generate and seq2seq share: turning a decoder's steps into outputs."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+from aesara import tensor
+from aesara.tensor import TensorVariable as Tensor
+
+from bilstm_theano.data.corpus import Corpus, Sequences
+from bilstm_theano.errors import UserError
+from bilstm_theano.models.attention import Memory
+from bilstm_theano.models.decoder import Start
+from bilstm_theano.models.feed import Feed
+from bilstm_theano.models.generator import Generator
+from bilstm_theano.models.seq2seq import Seq2Seq
+from bilstm_theano.tasks.base import Task
+from bilstm_theano.tasks.encoding import Batch
+from bilstm_theano.tasks.options import DecodeOptions
+from bilstm_theano.tasks.records import Generated, Record
+from bilstm_theano.tasks.search import Arrays, sampler, search
+
+BEAM = 5
+_HYPOTHESES_PER_BATCH = 640
+
+
+class WritingTask(Task):
+    """A task whose network ends in a decoder."""
+
+    targets = "outputs"
+    length_penalty: ClassVar[float]
+    network: Generator | Seq2Seq
+
+    def predict_corpus(self, corpus: Corpus) -> list[Record]:
+        """One record per row. An input with several references is decoded once."""
+        groups = corpus.input_groups()
+        inputs = replace(corpus, outputs=None, references=None)
+        distinct = super().predict_corpus(inputs.take([rows[0] for rows in groups]))
+        by_row = {
+            row: record for rows, record in zip(groups, distinct, strict=True) for row in rows
+        }
+        return [by_row[row] for row in range(len(corpus))]
+
+    @abstractmethod
+    def _length_limits(self, corpus: Corpus) -> np.ndarray:
+        """The most symbols that each input's output may have, unless the user says."""
+
+    def _predict(
+        self, corpus: Corpus, texts: list[str] | None, decoding: DecodeOptions
+    ) -> list[Record]:
+        beam, perturb = decoding.beam or BEAM, None
+        if decoding.temperature is not None:
+            if decoding.beam not in (None, 1):
+                raise UserError("--temperature samples and --beam searches: give one of them")
+            beam, perturb = 1, sampler(decoding.temperature, np.random.default_rng(decoding.seed))
+        limits = self._length_limits(corpus)
+        if decoding.max_length is not None:
+            limits[:] = decoding.max_length
+
+        records: list[Any] = [None] * len(corpus)
+        for rows, batch in self._batches(corpus, 1 + _HYPOTHESES_PER_BATCH // beam):
+            states = self._function("start", self._start_graph)(batch)
+            memory = {name: states.pop(name) for name in Memory._fields if name in states}
+            found = search(
+                self._step, states, memory, limits[rows], beam, self.length_penalty, perturb
+            )
+            for row, ids, length, log_p in zip(rows, *found, strict=True):
+                output = self.schema["outputs"].decode(ids[:length].tolist())
+                truncated = bool(length == limits[row])
+                records[row] = Generated(output, self.style.join(output), float(log_p), truncated)
+        return records
+
+    def _step(self, previous: np.ndarray, states: Arrays, memory: Arrays) -> tuple[Any, Arrays]:
+        arrays: Batch = {"previous": previous, **states, **memory}
+        results = self._function("step", self._step_graph)(arrays)
+        return results.pop("log_p"), states | results
+
+    def _start_graph(self) -> dict[str, Tensor]:
+        start = self.network.start(Feed())
+        memory = {} if start.memory is None else start.memory._asdict()
+        return self.network.decoder.first_states(start) | memory
+
+    def _step_graph(self) -> dict[str, Tensor]:
+        # A step takes whatever the start gives.
+        given = {
+            name: tensor.TensorType("float32", [None] * value.ndim)(name)
+            for name, value in self._start_graph().items()
+        }
+        parts = [given.pop(name) for name in Memory._fields if name in given]
+        start = Start(given, Memory(*parts) if parts else None)
+        log_p, states = self.network.decoder.step(tensor.ivector("previous"), start)
+        return {"log_p": log_p, **states}
+
+    def _blank(self) -> Generated:
+        return Generated([], "", None)
+
+    def _as_targets(self, records: Sequence[Any]) -> dict[str, Any]:
+        return {"outputs": Sequences.of(record.output for record in records)}
