@@ -1,0 +1,70 @@
+"""Float32 arrays as kernels see them, and reusing large ones to avoid page faults."""
+
+import math
+import sys
+import threading
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+_SMALL = 1 << 13  # floats; malloc reuses such blocks by itself
+_MOST_KEPT = 1 << 27  # floats, of which only the pages that were used take memory
+_ALIGNMENT = 16  # floats in a cache line
+_blocks: dict[int, list[tuple[np.ndarray, int]]] = defaultdict(list)  # by size; with first float
+_lock = threading.Lock()
+
+
+def empty(shape: Sequence[int]) -> np.ndarray:
+    count = math.prod(shape)
+    if count < _SMALL:
+        return np.empty(shape, np.float32)
+    size = 1 << (count - 1).bit_length()
+    with _lock:
+        for block, first in _blocks[size]:
+            # The pool, this loop and the call hold it, but no array that views it.
+            if sys.getrefcount(block) == 3:
+                break
+        else:
+            block = np.empty((size if size < _MOST_KEPT else count) + _ALIGNMENT, np.float32)
+            first = -address(block) % _ALIGNMENT
+            if size + sum(each * len(kept) for each, kept in _blocks.items()) > _MOST_KEPT:
+                _blocks.clear()
+            if size < _MOST_KEPT:
+                _blocks[size].append((block, first))
+        return block[first : first + count].reshape(shape)
+
+
+def zeros(shape: Sequence[int]) -> np.ndarray:
+    result = empty(shape)
+    result.fill(0)
+    return result
+
+
+def byte_address(values: np.ndarray) -> int:
+    return values.ctypes.data
+
+
+def address(values: np.ndarray) -> int:
+    """Counted in floats."""
+    return values.ctypes.data >> 2
+
+
+def strides(values: np.ndarray) -> list[int]:
+    """Counted in floats."""
+    return [stride >> 2 for stride in values.strides]
+
+
+def readable(values: np.ndarray) -> np.ndarray:
+    """The same values as aligned, native float32."""
+    if values.dtype == np.float32 and values.flags.aligned:
+        return values
+    return values.astype(np.float32)
+
+
+def with_plain_rows(values: np.ndarray) -> np.ndarray:
+    """`readable`, and contiguous along the last axis. The other strides may be anything."""
+    values = readable(values)
+    if values.ndim == 0 or values.strides[-1] == 4 or values.shape[-1] <= 1:
+        return values
+    return np.ascontiguousarray(values)

@@ -1,0 +1,86 @@
+"""Moving rows between padded (T, B, width) arrays and buffers that hold live positions only."""
+
+from numba import njit
+
+from bilstm_theano.fusion.native.machine import exported, floats, integers
+from bilstm_theano.fusion.native.vector import constant, load, load_part, store, store_part
+from bilstm_theano.fusion.target import LANES
+
+
+@exported
+def lay_out(arguments: int, part: int) -> None:
+    """Give each live position a row. `scan_layout.Layout` says what the tables mean."""
+    given = integers(arguments)
+    n_steps, batch, n_slices = given[0], given[1], given[2]
+    mask, mask_step, mask_row = given[3], given[4], given[5]
+    edges, starts, holder = integers(given[6]), integers(given[7]), integers(given[8])
+    times, examples, previous = integers(given[9]), integers(given[10]), integers(given[11])
+    for b in range(batch):
+        holder[b] = b
+    row = batch
+    for s in range(n_slices):
+        for t in range(n_steps):
+            starts[s * (n_steps + 1) + t] = row
+            for b in range(edges[s], edges[s + 1]):
+                latest = holder[t * batch + b]
+                if mask == 0 or floats(mask + t * mask_step + b * mask_row)[0] != 0:
+                    times[row], examples[row], previous[row] = t, b, latest
+                    latest = row
+                    row += 1
+                holder[(t + 1) * batch + b] = latest
+        starts[s * (n_steps + 1) + n_steps] = row
+
+
+@exported
+def clear(buffer: int, stride: int, first: int, last: int) -> None:
+    for j in range(first * stride, last * stride, LANES):
+        store(buffer + j, constant(0.0))
+
+
+@exported
+def read_states(
+    states: int, stride: int, width: int, holder: int, n_steps: int, batch: int, first: int,
+    last: int, out: int, out_step: int, out_row: int,
+) -> None:  # fmt: skip
+    """out[t, b] = states[holder[t, b]] for the examples first..last, unless out is absent."""
+    for t in range(n_steps if out else 0):
+        for b in range(first, last):
+            source = states + integers(holder)[t * batch + b] * stride
+            for j in range(0, width, LANES):
+                store_part(out + t * out_step + b * out_row + j, load(source + j), width - j)
+
+
+@exported
+def add_to_states(
+    states: int, stride: int, width: int, holder: int, n_steps: int, batch: int, first: int,
+    last: int, given: int, given_step: int, given_row: int,
+) -> None:  # fmt: skip
+    """states[holder[t, b]] += given[t, b]: the transpose of `read_states`."""
+    for t in range(n_steps if given else 0):
+        for b in range(first, last):
+            target = states + integers(holder)[t * batch + b] * stride
+            source = given + t * given_step + b * given_row
+            for j in range(0, width, LANES):
+                store(target + j, load(target + j) + load_part(source + j, width - j))
+
+
+@njit
+def _add_row(target: int, source: int, width: int) -> None:
+    for j in range(0, width, LANES):
+        total = load_part(target + j, width - j) + load_part(source + j, width - j)
+        store_part(target + j, total, width - j)
+
+
+@exported
+def sum_rows(buffer: int, stride: int, width: int, first: int, last: int, out: int) -> None:
+    for row in range(first, last):
+        _add_row(out, buffer + row * stride, width)
+
+
+@exported
+def add_at(arguments: int, part: int) -> None:
+    """target[ids[i]] += rows[i], in order."""
+    given = integers(arguments)
+    target, width, ids, count = given[0], given[1], integers(given[2]), given[3]
+    for i in range(count):
+        _add_row(target + ids[i] * width, given[4] + i * given[5], width)

@@ -1,0 +1,120 @@
+"""The few rewrites that `function` runs. Aesara's own take seconds, and assume a C compiler."""
+
+from collections.abc import Callable
+
+from aesara import scalar, tensor
+from aesara.graph import Apply, Constant, FunctionGraph, Variable
+from aesara.graph.rewriting.basic import MergeOptimizer
+from aesara.tensor.basic import Alloc, Split
+from aesara.tensor.elemwise import DimShuffle, Elemwise
+from aesara.tensor.math import Max, MaxAndArgmax
+from aesara.tensor.special import LogSoftmax, Softmax, SoftmaxGrad
+from aesara.tensor.subtensor import AdvancedIncSubtensor1, IncSubtensor, indices_from_subtensor
+
+from bilstm_theano.fusion.grouping import fuse_elementwise
+from bilstm_theano.fusion.numpy_ops import SplitIntoViews, numpy_function
+from bilstm_theano.fusion.scan_op import PrunableOp
+
+Rule = Callable[[FunctionGraph, Apply], list[Variable] | None]
+
+
+def rewrite(graph: FunctionGraph) -> None:
+    for rule in (
+        _spell_out_softmax,
+        _drop_argmax,
+        _fold_constants,
+        _reverse_by_view,
+        _split_by_view,
+    ):
+        apply_rule(graph, rule)
+    MergeOptimizer().rewrite(graph)
+    apply_rule(graph, _prune_outputs)
+    apply_rule(graph, _increment_in_place)
+    fuse_elementwise(graph)
+
+
+def apply_rule(graph: FunctionGraph, rule: Rule) -> None:
+    for node in graph.toposort():
+        if node in graph.apply_nodes and (replacements := rule(graph, node)):
+            pairs = zip(node.outputs, replacements, strict=False)
+            graph.replace_all(
+                [pair for pair in pairs if graph.clients[pair[0]]], reason=rule.__name__
+            )
+
+
+def _largest(values: Variable, axis: int) -> Variable:
+    return tensor.makeKeepDims(values, Max([axis % values.ndim])(values), axis)
+
+
+def _spell_out_softmax(graph: FunctionGraph, node: Apply) -> list[Variable] | None:
+    """So that kernels compute it, and a loss and its gradient share the exponentials."""
+    if not isinstance(node.op, Softmax | LogSoftmax | SoftmaxGrad) or node.op.axis is None:
+        return None
+    axis = node.op.axis
+    if isinstance(node.op, SoftmaxGrad):
+        gradient, softmax = node.inputs
+        return [softmax * (gradient - (gradient * softmax).sum(axis, keepdims=True))]
+    shifted = node.inputs[0] - _largest(node.inputs[0], axis)
+    total = tensor.exp(shifted).sum(axis, keepdims=True)
+    return [
+        tensor.exp(shifted) / total if isinstance(node.op, Softmax) else shifted - tensor.log(total)
+    ]
+
+
+def _drop_argmax(graph: FunctionGraph, node: Apply) -> list[Variable] | None:
+    if isinstance(node.op, MaxAndArgmax) and not graph.clients[node.outputs[1]]:
+        return [Max(list(node.op.axis))(node.inputs[0])]
+    return None
+
+
+def _fold_constants(graph: FunctionGraph, node: Apply) -> list[Variable] | None:
+    if not isinstance(node.op, DimShuffle | Elemwise):
+        return None
+    function = numpy_function(node.op, node)
+    if function and all(isinstance(each, Constant) for each in node.inputs):
+        return [node.outputs[0].type.make_constant(function(*(each.data for each in node.inputs)))]
+    return None
+
+
+def _filler(variable: Variable) -> Variable | None:
+    """The value that a newly made array is filled with."""
+    op = variable.owner.op if variable.owner else None
+    if isinstance(op, Elemwise) and isinstance(op.scalar_op, scalar.Second):
+        return variable.owner.inputs[1]
+    return variable.owner.inputs[0] if isinstance(op, Alloc) else None
+
+
+def _reverse_by_view(graph: FunctionGraph, node: Apply) -> list[Variable] | None:
+    """The gradient of `x[::-1]` is `g[::-1]`, with no zeros to add it to."""
+    if not isinstance(node.op, IncSubtensor):
+        return None
+    zeros, gradient, *bounds = node.inputs
+    filler = _filler(zeros)
+    if not all(isinstance(each, Constant) for each in [filler, *bounds]) or filler.data.any():
+        return None
+    index = indices_from_subtensor([int(each.data) for each in bounds], node.op.idx_list)
+    is_whole = (gradient.dtype, gradient.broadcastable) == (zeros.dtype, zeros.broadcastable)
+    return [gradient[::-1]] if is_whole and tuple(index) == (slice(None, None, -1),) else None
+
+
+def _split_by_view(graph: FunctionGraph, node: Apply) -> list[Variable] | None:
+    if type(node.op) is Split:
+        return list(SplitIntoViews(node.op.len_splits).make_node(*node.inputs).outputs)
+    return None
+
+
+def _prune_outputs(graph: FunctionGraph, node: Apply) -> list[Variable] | None:
+    if not isinstance(node.op, PrunableOp):
+        return None
+    used = frozenset(i for i, output in enumerate(node.outputs) if graph.clients[output])
+    return list(node.op.pruned(used).make_node(*node.inputs).outputs)
+
+
+def _increment_in_place(graph: FunctionGraph, node: Apply) -> list[Variable] | None:
+    """Safe where the target was just made and nothing else reads it."""
+    if not isinstance(node.op, IncSubtensor | AdvancedIncSubtensor1):
+        return None
+    target = node.inputs[0]
+    if _filler(target) is None or len(graph.clients[target]) > 1:
+        return None
+    return [type(node.op)(**{**node.op._props_dict(), "inplace": True})(*node.inputs)]

@@ -1,0 +1,193 @@
+"""The Ops that stand in for a group of independent scans, and for their gradient."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from aesara.gradient import DisconnectedType, grad_undefined
+from aesara.graph import Apply, Op, Variable
+from aesara.link.c.type import Generic
+from aesara.tensor import TensorType
+
+from bilstm_theano.fusion import memory, threads
+from bilstm_theano.fusion.scan_call import Call, Program, Slot
+from bilstm_theano.fusion.scan_source import ScanSource, Source
+from bilstm_theano.fusion.step import Step
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """One scan of a group."""
+
+    name: str
+    step: Step
+    n_steps: int  # an input of the Op
+    slots: list[Slot]  # one per operand
+    types: list[TensorType]  # per result: at every step (T, B, w), then the final one (B, w)
+
+
+class PrunableOp(Op):
+    """Computes only the outputs in `used`, which `function` narrows to those that are read."""
+
+    members: tuple[Member, ...]
+    used: frozenset[int] | None = None
+
+    def is_used(self, output: int) -> bool:
+        return self.used is None or output in self.used
+
+    def pruned(self, used: frozenset[int]) -> "PrunableOp":
+        raise NotImplementedError
+
+    def _outputs_by_member(self) -> Iterator[range]:
+        """Each member's outputs of the forward Op."""
+        first = 0
+        for member in self.members:
+            yield range(first, first + len(member.types))
+            first += len(member.types)
+
+    def __str__(self) -> str:
+        return f"{type(self).__name__}{{{', '.join(member.name for member in self.members)}}}"
+
+
+class FusedScan(PrunableOp):
+    """Gives each member's results, and last what the gradient needs."""
+
+    def __init__(self, members: tuple[Member, ...], used: frozenset[int] | None = None):
+        self.members, self.used = members, used
+        self.types = [kind for member in members for kind in member.types]
+        self.weight_inputs = {
+            slot
+            for member in members
+            for operand, (slot, _) in zip(member.step.operands, member.slots, strict=True)
+            if operand.is_weight
+        }
+
+    def pruned(self, used: frozenset[int]) -> "FusedScan":
+        return FusedScan(self.members, used)
+
+    def make_node(self, *inputs: Variable) -> Apply:
+        return Apply(self, list(inputs), [*(kind() for kind in self.types), Generic()()])
+
+    @cached_property
+    def programs(self) -> list[Program]:
+        keeps_values = self.is_used(len(self.types))
+        return [
+            Program(each.name, ScanSource(each.step, keeps_values), each.n_steps, each.slots)
+            for each in self.members
+        ]
+
+    def perform(self, node: Apply, inputs: list[np.ndarray], outputs: list[list[Any]]) -> None:
+        arrays = [self._prepared(i, values) for i, values in enumerate(inputs)]
+        addresses = [memory.address(values) for values in arrays]
+        calls = [Call(program, arrays, addresses) for program in self.programs]
+        share = _is_worth_sharing(calls)
+        n_threads = -(-threads.thread_count() // len(calls)) if share else 1
+        rounds = []
+        for call, own in zip(calls, self._outputs_by_member(), strict=True):
+            for i, output in enumerate(own):
+                is_used = self.is_used(output)
+                outputs[output][0] = (
+                    memory.empty(call.result_shape(i // 2, i % 2 == 1)) if is_used else None
+                )
+            rounds.append(call.forward([outputs[output][0] for output in own], n_threads))
+        _run(rounds, share)
+        for call in calls:
+            call.keep_packed()
+        outputs[-1][0] = calls if self.is_used(len(self.types)) else None
+
+    def _prepared(self, index: int, values: np.ndarray) -> np.ndarray:
+        if values.ndim == 0:  # a number of steps
+            return np.asarray(values)
+        if index in self.weight_inputs and not values.flags.c_contiguous:
+            return np.ascontiguousarray(values, np.float32)
+        return memory.with_plain_rows(values)
+
+    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+        pattern = [[False] * len(node.outputs) for _ in node.inputs]
+        for member, own in zip(self.members, self._outputs_by_member(), strict=True):
+            for slot, _ in member.slots:
+                pattern[slot][own.start : own.stop] = [True] * len(own)
+        return pattern
+
+    def L_op(
+        self, inputs: list[Variable], outputs: list[Variable], output_gradients: list[Variable]
+    ) -> list[Variable]:
+        given = {
+            i: gradient.astype("float32")
+            for i, gradient in enumerate(output_gradients)
+            if not isinstance(gradient.type, DisconnectedType)
+        }
+        op = FusedScanGradient(self.members, tuple(given))
+        gradients = op.make_node(*inputs, outputs[-1], *given.values()).outputs[:]
+        for i, connections in enumerate(self.connection_pattern(outputs[0].owner)):
+            if not any(connections[output] for output in given):
+                gradients[i] = DisconnectedType()()
+        for member in self.members:
+            if member.step.mask is not None:
+                slot, _ = member.slots[member.step.mask]
+                if not isinstance(gradients[slot].type, DisconnectedType):
+                    why = "A fused scan skips padding, so it has no gradient by its mask."
+                    gradients[slot] = grad_undefined(self, slot, inputs[slot], why)
+        return gradients
+
+
+class FusedScanGradient(PrunableOp):
+    """From a `FusedScan`'s inputs, its last output and the gradients by its outputs `given`."""
+
+    def __init__(
+        self,
+        members: tuple[Member, ...],
+        given: tuple[int, ...],
+        used: frozenset[int] | None = None,
+    ):
+        self.members, self.given, self.used = members, given, used
+        self._sources: dict[Program, Source] = {}
+
+    def pruned(self, used: frozenset[int]) -> "FusedScanGradient":
+        return FusedScanGradient(self.members, self.given, used)
+
+    def make_node(self, *inputs: Variable) -> Apply:
+        forward_inputs = inputs[: -1 - len(self.given)]
+        return Apply(self, list(inputs), [each.type() for each in forward_inputs])
+
+    @cached_property
+    def wanted(self) -> list[list[int]]:
+        """Per member, the operands whose gradients are read."""
+        return [
+            [
+                i
+                for i, (slot, _) in enumerate(each.slots)
+                if self.is_used(slot) and i != each.step.mask
+            ]
+            for each in self.members
+        ]
+
+    def perform(self, node: Apply, inputs: list[Any], outputs: list[list[Any]]) -> None:
+        calls, *gradients = inputs[len(outputs) :]
+        given = dict(zip(self.given, map(memory.with_plain_rows, gradients), strict=True))
+        for i, output in enumerate(outputs):
+            output[0] = memory.zeros(inputs[i].shape) if self.is_used(i) else None
+        rounds = []
+        for call, wanted, own in zip(calls, self.wanted, self._outputs_by_member(), strict=True):
+            if not given.keys().isdisjoint(own):
+                if call.program not in self._sources:
+                    self._sources[call.program] = call.program.source.backward(wanted)
+                targets = {i: outputs[call.program.slots[i][0]][0] for i in wanted}
+                source = self._sources[call.program]
+                rounds.append(call.backward(source, [given.get(i) for i in own], targets))
+        _run(rounds, _is_worth_sharing(calls))
+
+    def grad(self, inputs: list[Variable], _: list[Variable]) -> list[Variable]:
+        why = "A fused scan has no second derivative; differentiate the plain scan."
+        return [grad_undefined(self, i, each, why) for i, each in enumerate(inputs)]
+
+
+def _is_worth_sharing(calls: Sequence[Call]) -> bool:
+    return sum(call.cost for call in calls) > threads.WORTH_SHARING
+
+
+def _run(rounds_by_member: Sequence[list[list[threads.Job]]], share: bool) -> None:
+    for same_round in zip(*rounds_by_member, strict=True):
+        threads.run([job for jobs in same_round for job in jobs], share)
