@@ -1,0 +1,36 @@
+"""Flags from the dataclasses of options."""
+
+import argparse
+from collections.abc import Collection
+from dataclasses import fields
+from typing import Any
+
+from bilstm_theano.options import flag, option_types
+
+_METAVARS = {int: "N", float: "X"}
+
+
+def add_options(
+    parser: argparse.ArgumentParser, title: str, group: Any, only: Collection[str] | None = None
+) -> None:
+    """A flag that is not given stays None, so that a resumed run can tell."""
+    section, types = parser.add_argument_group(title), option_types(group)
+    for item in fields(group):
+        if only is not None and item.name not in only:
+            continue
+        kind, rules = types[item.name], item.metadata
+        text = rules["help"].replace("%", "%%")
+        if item.default is not None and item.default is not False:
+            text += f" (default: {'on' if item.default is True else item.default})"
+        if kind is bool:
+            action = "store_true" if item.default is False else argparse.BooleanOptionalAction
+            settings: dict[str, Any] = {"action": action}
+        else:
+            metavar = rules["metavar"] or _METAVARS.get(kind)
+            settings = {"type": kind, "choices": rules["choices"], "metavar": metavar}
+        section.add_argument(flag(item.name), default=None, help=text, **settings)
+
+
+def given_options(args: argparse.Namespace, *groups: Any) -> dict[str, Any]:
+    names = [item.name for group in groups for item in fields(group)]
+    return {name: value for name in names if (value := getattr(args, name, None)) is not None}

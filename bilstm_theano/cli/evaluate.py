@@ -1,0 +1,33 @@
+"""`bilstm-theano evaluate`"""
+
+import argparse
+
+from bilstm_theano.cli.arguments import add_options, given_options
+from bilstm_theano.cli.score import add_json_flag, print_scores
+from bilstm_theano.data.options import ReadOptions
+from bilstm_theano.training.options import RunOptions
+
+EXAMPLE = """\
+bilstm-theano evaluate runs/ner test.conll
+bilstm-theano evaluate runs/reviews test.csv --json"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s DIR FILE [options]"
+    parser.add_argument("model", metavar="DIR", help="a model's folder")
+    parser.add_argument(
+        "file", metavar="FILE", help="labelled data, in any format that train reads"
+    )
+    add_json_flag(parser)
+    names = ["format", "encoding", "input_column", "target_column", "header", "label_part"]
+    add_options(parser, "reading the data (as in training unless given)", ReadOptions, only=names)
+    add_options(parser, "speed", RunOptions, only=["threads"])
+
+
+def run(args: argparse.Namespace) -> None:
+    from bilstm_theano.fusion.threads import set_threads
+    from bilstm_theano.training.model import load
+
+    set_threads(args.threads)
+    scores = load(args.model).evaluate(args.file, **given_options(args, ReadOptions))
+    print_scores(scores, args.json)

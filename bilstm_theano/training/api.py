@@ -1,0 +1,165 @@
+"""A run from start to end: options, data, model, loop and reports."""
+
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from bilstm_theano.data.options import ReadOptions
+from bilstm_theano.errors import UserError
+from bilstm_theano.fusion.threads import set_threads, thread_count
+from bilstm_theano.metrics.scores import Scores
+from bilstm_theano.options import build, flag
+from bilstm_theano.recurrent.cell import Cell
+from bilstm_theano.tasks.base import Task
+from bilstm_theano.tasks.options import ModelOptions
+from bilstm_theano.tasks.registry import TASKS
+from bilstm_theano.terminal import note
+from bilstm_theano.training import reports
+from bilstm_theano.training.folder import CHECKPOINT, RunFolder
+from bilstm_theano.training.loop import Trainer
+from bilstm_theano.training.model import Model, load
+from bilstm_theano.training.options import RunOptions, TrainOptions, checked, settle_training
+from bilstm_theano.training.progress import dev_scores, scores_text
+from bilstm_theano.training.ranks import Ranks, joined_ranks
+from bilstm_theano.training.record import (
+    Record,
+    check_same_data,
+    check_same_options,
+    earlier_record,
+    make_record,
+)
+from bilstm_theano.training.splits import Splits, load_splits
+
+Say = Callable[[str], None]
+
+_DEMO_EPOCHS = {"tag": 5, "classify": 6, "generate": 8, "seq2seq": 8}
+_FREE_IN_FINE_TUNING = ("dropout", "word_dropout", "label_smoothing")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    model: Model
+    splits: Splits
+    dev: dict[str, float]  # of the best epoch
+    test: Scores | None
+    is_first_rank: bool  # only that one has scores, and prints
+
+
+def train(**options: Any) -> Model:
+    """Train as `bilstm-theano train` does: each `--some-option` is the keyword `some_option`.
+
+    `train`, `dev` and `test` are paths, or data in memory such as a list of (text, label).
+    `cell` may be your own `Cell`. Without `out`, nothing is written to disk.
+    """
+    return run_training(options).model
+
+
+def run_training(options: Mapping[str, Any]) -> Outcome:
+    with joined_ranks() as ranks, ExitStack() as stack:
+        cell = options["cell"] if isinstance(options.get("cell"), Cell) else None
+        given = checked({**options, "cell": None} if cell else options)
+        run = build(RunOptions, given)
+        say = note if ranks.rank == 0 and not run.quiet else lambda _: None
+        stack.callback(set_threads, thread_count())
+        set_threads(run.threads or ranks.threads())
+        folder = None if run.out is None else RunFolder(run.out)
+        if folder and ranks.rank == 0:
+            stack.enter_context(folder.locked())
+        earlier = earlier_record(folder, run) if folder else None
+        if earlier:
+            check_same_options(earlier, given)
+            given = checked(earlier["given"]) | given
+        elif run.resume:
+            say(f"{folder} has no run to resume, so a new one starts.")
+        return _run(given, cell, earlier, folder, ranks, say)
+
+
+def _run(
+    given: dict[str, Any],
+    cell: Cell | None,
+    earlier: Record | None,
+    folder: RunFolder | None,
+    ranks: Ranks,
+    say: Say,
+) -> Outcome:
+    run, reading = build(RunOptions, given), build(ReadOptions, given)
+    options = build(TrainOptions, given)
+    resumed = folder if earlier and folder and folder.has(CHECKPOINT) else None
+    start = resumed.path if resumed else options.init_from
+    base = None if start is None else load(start, cell).task
+    if base and given.setdefault("task", base.name) != base.name:
+        raise UserError(f"{start} is a model for --task {base.name}, not {given['task']}")
+
+    style = base.style if base and options.init_from else None
+    splits = load_splits(given, reading, style).with_dev(options.seed)
+    hashes = splits.hashes()
+    if earlier:
+        check_same_data(earlier, hashes)
+    say(splits.describe())
+
+    if base is None:
+        task = TASKS[splits.task].create(
+            build(ModelOptions, given), splits.train, options.seed, cell
+        )
+    else:
+        task = base if resumed else _fine_tuned(base, given, splits, options.seed)
+    task.use_fusion = run.fuse
+    model = Model(task, reading)
+    defaults = earlier["options"] if earlier else task.training_defaults(splits.train)
+    if splits.samples and not earlier:
+        defaults["epochs"] = _DEMO_EPOCHS[task.name]
+    options = settle_training(options, defaults)
+    say(_plan(model, options))
+
+    assert splits.dev is not None
+    trainer = Trainer(task, splits.train, splits.dev, options, ranks, say)
+    if resumed:
+        trainer.progress = resumed.load_checkpoint(trainer.state())
+        say(f"Resuming from step {trainer.progress.step:,}.")
+    ranks.wait()  # the other ranks have read the folder before the first one writes it
+    folder = folder if ranks.rank == 0 else None
+    if folder:
+        settled = {"task": task.name, **asdict(reading), **asdict(task.options), **asdict(options)}
+        folder.begin(make_record(given, settled, hashes, ranks.size), model, trainer.progress)
+    trainer.run(run, folder)
+    model.history = trainer.progress.history
+    return _finish(model, splits, trainer, folder)
+
+
+def _fine_tuned(base: Task, given: Mapping[str, Any], splits: Splits, seed: int) -> Task:
+    for name, value in asdict(base.options).items():
+        if name not in _FREE_IN_FINE_TUNING and given.get(name, value) != value:
+            raise UserError(
+                f"the model in --init-from has {flag(name)} {value}, which cannot become "
+                f"{given[name]}; leave the option out"
+            )
+    changes = {name: given[name] for name in _FREE_IN_FINE_TUNING if name in given}
+    base.options = replace(base.options, **changes)
+    return base.extended(splits.train, seed)
+
+
+def _plan(model: Model, options: TrainOptions) -> str:
+    switched_on = [name for name, value in asdict(model.task.options).items() if value is True]
+    extras = [name for name in switched_on if name not in ("bidirectional", "peephole")]
+    return (
+        f"{repr(model).strip('<>')}{'; ' if extras else ''}{', '.join(extras)}\n"
+        f"{options.optimizer} at {options.lr:g}, batches of {options.batch_size}, "
+        f"at most {options.epochs} epochs (* marks the best so far)"
+    )
+
+
+def _finish(model: Model, splits: Splits, trainer: Trainer, folder: RunFolder | None) -> Outcome:
+    progress, is_first_rank = trainer.progress, trainer.ranks.rank == 0
+    dev, test = dev_scores(progress.history[progress.best_epoch - 1]), None
+    trainer.say(f"Keeping epoch {progress.best_epoch}: dev {scores_text(dev)}")
+    if splits.test is not None and is_first_rank:
+        test, records = model.task.evaluate(splits.test)
+        trainer.say(f"test {scores_text(test.values)}")
+        if folder:
+            reports.write_predictions(folder.path, splits.test, records)
+    if folder:
+        reports.draw_curves(folder.path, progress)
+        reports.write_scores(folder.path, progress, test)
+        trainer.say(f"The model and its reports are in {folder}")
+    return Outcome(model, splits, dev, test, is_first_rank)

@@ -1,0 +1,104 @@
+"""A task's loss and gradients, from one compiled function."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import aesara
+import numpy as np
+from aesara.compile import SharedVariable
+from aesara.graph.basic import Apply, io_toposort
+from aesara.tensor import TensorVariable
+from aesara.tensor.subtensor import AdvancedSubtensor, AdvancedSubtensor1
+
+from bilstm_theano.fusion.function import function
+from bilstm_theano.fusion.fuse import fuse
+from bilstm_theano.fusion.rows import add_rows
+from bilstm_theano.tasks.base import Task
+
+Rows = tuple[np.ndarray, np.ndarray]  # ids (n,) and the gradient of each one's row (n, width)
+
+
+@dataclass(frozen=True)
+class Gradients:
+    """Sums over a batch. A table has gradients only for the rows that were read, each once."""
+
+    loss: float
+    dense: dict[str, np.ndarray]
+    sparse: dict[str, Rows]
+
+    def norm(self) -> float:
+        arrays = [*self.dense.values(), *(rows for _, rows in self.sparse.values())]
+        squares = sum(float(np.vdot(array, array)) for array in arrays)
+        if squares == np.inf:  # huge gradients can still be clipped, if they are finite
+            squares = sum(float(np.square(array, dtype=np.float64).sum()) for array in arrays)
+        return squares**0.5
+
+
+class GradientFunction:
+    def __init__(self, task: Task):
+        graph = task.graph(training=True)
+        loss = fuse(graph.loss) if task.use_fusion else graph.loss
+        self._inputs = list(graph.inputs)
+        self._lookups = _table_lookups(loss, task.params)
+        self._shapes = {name: p.get_value(borrow=True).shape for name, p in task.params.items()}
+        self._dense = [name for name in task.params if name not in self._lookups]
+        self._slots = {name: np.empty(self._shapes[name][0], np.intp) for name in self._lookups}
+
+        lookups = [node for nodes in self._lookups.values() for node in nodes]
+        targets = [task.params[name] for name in self._dense] + [node.out for node in lookups]
+        gradients = aesara.grad(loss, targets, disconnected_inputs="ignore")
+        outputs = [loss, *gradients, *(node.inputs[1] for node in lookups)]
+        self._function = function(list(graph.inputs.values()), outputs, on_unused_input="ignore")
+        self._n_lookups = len(lookups)
+
+    def __call__(self, batch: Mapping[str, np.ndarray]) -> Gradients:
+        loss, *results = self._function(*(batch[name] for name in self._inputs))
+        n_dense, n_lookups = len(self._dense), self._n_lookups
+        dense = dict(zip(self._dense, results[:n_dense], strict=True))
+        reads = zip(results[n_dense + n_lookups :], results[n_dense:][:n_lookups], strict=True)
+        sparse = {
+            name: self.merge_rows(name, [next(reads) for _ in nodes])
+            for name, nodes in self._lookups.items()
+        }
+        return Gradients(float(loss), dense, sparse)
+
+    def zeros(self) -> Gradients:
+        """The gradients of no examples."""
+        dense = {name: np.zeros(self._shapes[name], np.float32) for name in self._dense}
+        return Gradients(0.0, dense, {name: self.merge_rows(name, []) for name in self._lookups})
+
+    def merge_rows(self, table: str, parts: list[Rows]) -> Rows:
+        """Add up the gradients of equal ids."""
+        ids = np.concatenate([np.empty(0, np.intp), *(part[0] for part in parts)])
+        # One position of each id wins its slot: np.unique without the sort.
+        slots, positions = self._slots[table], np.arange(len(ids))
+        slots[ids] = positions
+        distinct = ids[slots[ids] == positions]
+        slots[distinct] = positions[: len(distinct)]
+        total = np.zeros((len(distinct), self._shapes[table][1]), np.float32)
+        for part_ids, rows in parts:
+            add_rows(total, slots[part_ids], rows)
+        return distinct, total
+
+
+def _table_lookups(
+    loss: TensorVariable, params: Mapping[str, SharedVariable]
+) -> dict[str, list[Apply]]:
+    """The weights that are only ever read as `table[ids]`, with the nodes that do so."""
+    readers = defaultdict(list)
+    for node in io_toposort([], [loss]):
+        for variable in node.inputs:
+            readers[variable].append(node)
+    return {
+        name: readers[param]
+        for name, param in params.items()
+        if param.ndim == 2 and readers[param] and all(map(_is_lookup, readers[param]))
+    }
+
+
+def _is_lookup(node: Apply) -> bool:
+    if not isinstance(node.op, AdvancedSubtensor | AdvancedSubtensor1) or len(node.inputs) != 2:
+        return False
+    ids = node.inputs[1]
+    return ids.ndim == 1 and "int" in ids.dtype

@@ -1,0 +1,77 @@
+"""Looking inside a model's batch: on request, or because its loss is not finite."""
+
+from typing import Any
+
+import numpy as np
+
+from bilstm_theano.data.corpus import Corpus
+from bilstm_theano.debug.function import debug_function
+from bilstm_theano.debug.nonfinite import first_nonfinite
+from bilstm_theano.debug.values import Values
+from bilstm_theano.tasks.base import Task
+from bilstm_theano.tasks.encoding import Batch
+from bilstm_theano.training.progress import Progress
+
+ADVICE = (
+    "The last checkpoint and the best model are as they were. "
+    "Try a lower --lr or --clip, or smaller input values."
+)
+_LONGEST_QUOTE = 200
+
+
+class ModelDebugFunction:
+    """Takes what `predict` takes. The loss is that of the model's own predictions."""
+
+    def __init__(self, task: Task, *, gradients: bool, **options: Any):
+        graph = task.graph(training=False)
+        self.task = task
+        self.of_arrays = debug_function(
+            graph.inputs,
+            graph.outputs,
+            loss=graph.loss,
+            gradients=task.params if gradients else None,
+            **options,
+        )
+
+    def __call__(self, inputs: Any) -> Values:
+        """Print the table, and return the arrays by name."""
+        return self.of_arrays(**self.task.example_batch(inputs)[0])
+
+    def compute(self, inputs: Any) -> Values:
+        """The arrays by name, with nothing printed."""
+        return self.of_arrays.compute(**self.task.example_batch(inputs)[0])
+
+
+def first_batch_table(task: Task, batch: Batch) -> str:
+    graph = task.graph(training=True)
+    function = debug_function(graph.inputs, graph.outputs, loss=graph.loss)
+    return function.compute(**batch).table()
+
+
+def nonfinite_message(
+    task: Task, corpus: Corpus, batches: list[tuple[np.ndarray, Batch]], progress: Progress
+) -> str:
+    """`batches` has each rank's examples and the arrays made from them."""
+    graph = task.graph(training=True)
+    lines = [
+        f"the loss or its gradient is not finite in epoch {progress.epoch}, batch "
+        f"{progress.position + 1}, so training stopped before changing the weights."
+    ]
+    for indices, batch in batches:
+        if found := first_nonfinite(graph.inputs, graph.loss, task.params, batch):
+            place = f"It began in the variable {found.variable}"
+            if found.step is not None:
+                place += f", at time step {found.step} (from 0)"
+            examples = indices if found.row is None else indices[found.row : found.row + 1]
+            among = (
+                "in" if len(examples) == 1 else f"in a batch of {len(examples)} that starts with"
+            )
+            lines.append(f"{place}, {among} {_example(corpus, int(examples[0]))}")
+            break
+    return "\n".join([*lines, ADVICE])
+
+
+def _example(corpus: Corpus, row: int) -> str:
+    symbols = corpus.tokens or corpus.outputs
+    quote = f": {' '.join(symbols[row])[:_LONGEST_QUOTE]}" if symbols else ""
+    return f"training example {row + 1}{quote}"

@@ -1,0 +1,174 @@
+"""The training loop, the same for every task."""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from bilstm_theano.data.batches import batch_indices
+from bilstm_theano.data.corpus import Corpus
+from bilstm_theano.errors import UserError
+from bilstm_theano.metrics.scores import Scores
+from bilstm_theano.tasks.base import Task
+from bilstm_theano.training.folder import RunFolder
+from bilstm_theano.training.gradients import GradientFunction
+from bilstm_theano.training.inspection import ADVICE, first_batch_table, nonfinite_message
+from bilstm_theano.training.interrupts import deferred_interrupts
+from bilstm_theano.training.optimizers import OPTIMIZERS, WeightAverage, Weights
+from bilstm_theano.training.options import RunOptions, TrainOptions
+from bilstm_theano.training.progress import Progress, dev_scores, scores_text
+from bilstm_theano.training.ranks import Ranks
+from bilstm_theano.training.saving import frozen, get_weights, set_weights
+
+REPORT_SECONDS = 10  # between lines of progress in a long epoch
+_ORDER, _DROPOUT = 1, 2  # separate streams of random numbers
+
+
+class Trainer:
+    def __init__(
+        self,
+        task: Task,
+        train: Corpus,
+        dev: Corpus,
+        options: TrainOptions,
+        ranks: Ranks,
+        say: Callable[[str], None],
+    ):
+        self.task, self.train, self.dev, self.options = task, train, dev, options
+        self.ranks, self.say = ranks, say
+        self.encoded = task.encode(train)
+        self.progress = Progress(options.lr)
+        self.best = get_weights(task)
+        self.weights = {name: np.array(array, order="C") for name, array in self.best.items()}
+        self.optimizer = OPTIMIZERS[options.optimizer](self.weights)
+        horizon = options.average * math.ceil(len(train) / options.batch_size)
+        self.average = WeightAverage(self.weights, horizon) if horizon else None
+        self.gradients_of = GradientFunction(task)
+
+    def state(self) -> Weights:
+        """Every array that training changes, by the name it has in a checkpoint."""
+        groups = {"weights": self.weights, **self.optimizer.moments}
+        if self.average:
+            groups["average"] = self.average.values
+        return {f"{key}/{name}": group[name] for key, group in groups.items() for name in group}
+
+    def run(self, run: RunOptions, folder: RunFolder | None) -> None:
+        """Train until done, and leave the best weights in the task. Only rank 0 has a folder."""
+        set_weights(self.task, self.weights)
+        if run.debug and self.ranks.rank == 0:
+            print(first_batch_table(self.task, self._batch(self._batches()[0])), flush=True)
+        with (
+            threadpool_limits(1, "blas"),  # its threads would fight the kernels' own
+            np.errstate(all="ignore"),  # each step checks its results
+            deferred_interrupts() as interrupted,
+        ):
+            while not self.progress.is_finished(self.options):
+                self._train_epoch(folder, run.checkpoint_every, interrupted)
+                self._end_epoch(folder)
+        set_weights(self.task, frozen(self.best))
+
+    def _train_epoch(
+        self, folder: RunFolder | None, checkpoint_every: float, interrupted: threading.Event
+    ) -> None:
+        progress, batches = self.progress, self._batches()
+        checkpointed = reported = time.perf_counter()
+        for indices in batches[progress.position :]:
+            started = time.perf_counter()
+            progress.loss += self._step(indices)
+            progress.position += 1
+            # Counted from the end, so that the average is fresh when dev is scored.
+            if self.average and (len(batches) - progress.position) % self.average.interval == 0:
+                self.average.refresh(progress.step)
+            now = time.perf_counter()
+            progress.seconds += now - started
+
+            if self.ranks.total(interrupted.is_set()):
+                self._stop(folder)
+            if now - checkpointed >= checkpoint_every:
+                self._checkpoint(folder)
+                checkpointed = time.perf_counter()
+            if now - reported >= REPORT_SECONDS:
+                loss = progress.loss / sum(map(len, batches[: progress.position]))
+                done = progress.position / len(batches)
+                self.say(f"epoch {progress.epoch:3}  loss {loss:.4f}  at {done:.0%}")
+                reported = now
+
+    def _step(self, indices: np.ndarray) -> float:
+        """One update, from the mean loss of these examples. Returns their summed loss."""
+        share = indices[self.ranks.rank :: self.ranks.size]
+        own = self.gradients_of(self._batch(share)) if len(share) else self.gradients_of.zeros()
+        gradients = self.ranks.total_gradients(own, self.gradients_of)
+        norm = gradients.norm()
+        if not math.isfinite(gradients.loss + norm):
+            raise self._not_finite(indices)
+        scale = 1 / len(indices)
+        if 0 < self.options.clip < scale * norm:
+            scale = self.options.clip / norm
+        self.progress.step += 1
+        self.optimizer.update(gradients, scale, self.progress.lr, self.progress.step)
+        return gradients.loss
+
+    def _end_epoch(self, folder: RunFolder | None) -> None:
+        progress = self.progress
+        candidate = frozen({name: array.copy() for name, array in self._finite_weights().items()})
+        progress.end_epoch(len(self.train), self._score(candidate), self.options)
+        line = progress.history[-1]
+        is_best = progress.best_epoch == line["epoch"]
+        if is_best:
+            self.best = candidate
+        if folder:
+            # The model goes first: dying between the two only repeats this epoch.
+            if is_best:
+                folder.save_weights(self.best)
+            folder.save_checkpoint(self.state(), progress)
+        self.say(
+            f"epoch {line['epoch']:3}  loss {line['loss']:.4f}  {line['train_seconds']:.1f} s  "
+            f"dev {scores_text(dev_scores(line))}{'  *' if is_best else ''}"
+        )
+
+    def _score(self, weights: Weights) -> Scores:
+        """Rank 0 scores dev, and tells the others the number that decides."""
+        scores = Scores({}, 0.0, "")
+        if self.ranks.rank == 0:
+            set_weights(self.task, weights)
+            scores, _ = self.task.evaluate(self.dev)
+            set_weights(self.task, self.weights)
+        return Scores(scores.values, self.ranks.total(scores.main), scores.report)
+
+    def _batches(self) -> list[np.ndarray]:
+        rng = np.random.default_rng([self.options.seed, _ORDER, self.progress.epoch])
+        return batch_indices(self.encoded.lengths, self.options.batch_size, rng)
+
+    def _batch(self, indices: np.ndarray, rank: int | None = None) -> dict[str, np.ndarray]:
+        rank = self.ranks.rank if rank is None else rank
+        rng = np.random.default_rng([self.options.seed, _DROPOUT, self.progress.step, rank])
+        return self.task.batch(self.encoded, indices, rng)
+
+    def _finite_weights(self) -> Weights:
+        """What is scored and saved. The last update may itself have overflowed."""
+        weights = self.average.values if self.average else self.weights
+        for name, array in weights.items():
+            if not np.isfinite(array).all():
+                raise UserError(f"{name} overflowed in epoch {self.progress.epoch}. {ADVICE}")
+        return weights
+
+    def _not_finite(self, indices: np.ndarray) -> UserError:
+        shares = [indices[rank :: self.ranks.size] for rank in range(self.ranks.size)]
+        batches = [(part, self._batch(part, rank)) for rank, part in enumerate(shares) if len(part)]
+        return UserError(nonfinite_message(self.task, self.train, batches, self.progress))
+
+    def _checkpoint(self, folder: RunFolder | None) -> None:
+        if folder:
+            if not self.progress.best_epoch:  # a checkpointed run always has a model to load
+                folder.save_weights(self._finite_weights())
+            folder.save_checkpoint(self.state(), self.progress)
+
+    def _stop(self, folder: RunFolder | None) -> None:
+        self._checkpoint(folder)
+        if folder:
+            self.say(f"Stopped in epoch {self.progress.epoch}. Go on with --resume --out {folder}")
+        self.ranks.wait()  # the first rank to exit ends the job
+        raise KeyboardInterrupt

@@ -1,0 +1,75 @@
+"""A run's training, dev and test data: from the user, a public data set or the demo."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from bilstm_theano.data.corpus import Corpus
+from bilstm_theano.data.datasets import fetch
+from bilstm_theano.data.demos import demo
+from bilstm_theano.data.options import ReadOptions
+from bilstm_theano.data.read import read_corpus
+from bilstm_theano.data.split import overlap, split_dev
+from bilstm_theano.data.tokenize import TextStyle
+from bilstm_theano.errors import UserError
+from bilstm_theano.training.options import SPLIT_NAMES
+
+
+@dataclass(frozen=True)
+class Splits:
+    task: str
+    train: Corpus
+    dev: Corpus | None
+    test: Corpus | None
+    samples: list[str] = field(default_factory=list)  # a demo's inputs to show
+
+    def by_name(self) -> dict[str, Corpus]:
+        return {name: part for name in SPLIT_NAMES if (part := getattr(self, name)) is not None}
+
+    def with_dev(self, seed: int) -> "Splits":
+        """Hold out a part of train, unless there is a dev set."""
+        if self.dev is not None:
+            return self
+        train, dev = split_dev(self.train, seed)
+        held_out = f"{len(dev):,} examples held out of train at random; --dev gives your own"
+        return replace(self, train=train, dev=replace(dev, description=held_out))
+
+    def describe(self) -> str:
+        lines = [f"{name}: {corpus.description}" for name, corpus in self.by_name().items()]
+        if self.test is not None:
+            repeated = overlap(self.train, self.test)
+            lines.append(f"{repeated:,} of the {len(self.test):,} test examples are also in train")
+        return "\n".join(lines)
+
+    def hashes(self) -> dict[str, dict[str, Any]]:
+        return {
+            name: {"examples": len(corpus), "sha256": corpus.digest()}
+            for name, corpus in self.by_name().items()
+        }
+
+
+def load_splits(
+    values: Mapping[str, Any], reading: ReadOptions, like: TextStyle | None = None
+) -> Splits:
+    """`values` may have `task`, `dataset` and the three sources. `like` is a model's style."""
+    task, sources = values.get("task"), {name: values.get(name) for name in SPLIT_NAMES}
+    if name := values.get("dataset"):
+        if sources["train"] is not None:
+            raise UserError("give --train or --dataset, not both")
+        dataset = fetch(name)
+        if task not in (None, dataset.task):
+            raise UserError(f"--dataset {name} is for --task {dataset.task}, not {task}")
+        task = dataset.task
+        sources = {key: getattr(dataset, key) if x is None else x for key, x in sources.items()}
+    task = task or "tag"
+    if sources["train"] is None:
+        if sources["dev"] is not None or sources["test"] is not None:
+            raise UserError("--dev and --test need --train")
+        return Splits(task, *demo(task))
+
+    def read(source: Any, style: TextStyle | None) -> Corpus:
+        return source if isinstance(source, Corpus) else read_corpus(source, task, reading, style)
+
+    train = read(sources.pop("train"), like)
+    dev, test = (None if x is None else read(x, train.style) for x in sources.values())
+    return Splits(task, train, dev, test)
