@@ -61,6 +61,8 @@ class ElementwiseKernel:
         self._ndim = max(each.ndim for each in inputs)
         self._patterns = [(True,) * (self._ndim - i.ndim) + i.broadcastable for i in inputs]
         self._reduces = [reduction_name(each.owner) is not None for each in outputs]
+        read = [each for node in self._nodes for each in node.inputs]
+        self._constants = {each: each.data for each in read if isinstance(each, Constant)}
         self._steps = [(numpy_function(n.op, n), n.inputs[:], n.outputs[0]) for n in self._nodes]
 
     def __call__(
@@ -102,10 +104,11 @@ class ElementwiseKernel:
         )
 
     def _by_numpy(self, arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
-        known = dict(zip(self._inputs, arrays, strict=True))
+        known = self._constants.copy()
+        known.update(zip(self._inputs, arrays, strict=True))
         for function, inputs, output in self._steps:
             assert function is not None
-            known[output] = function(*[known[i] if i in known else i.data for i in inputs])
+            known[output] = function(*[known[each] for each in inputs])
         return [known[output] for output in self._outputs]
 
     def _by_kernel(

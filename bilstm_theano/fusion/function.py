@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from operator import itemgetter
 from typing import Any
 
 import aesara
@@ -16,6 +17,7 @@ from bilstm_theano.errors import UserError
 from bilstm_theano.fusion.numpy_ops import Function, numpy_function
 from bilstm_theano.fusion.rewrites import apply_rule, rewrite
 
+_content = itemgetter(0)
 _compiling = threading.RLock()  # Aesara changes its global configuration while it compiles
 
 
@@ -80,7 +82,7 @@ def _thunk(
     (output,) = outputs
 
     def thunk() -> None:
-        output[0] = quick(*[cell[0] for cell in inputs])
+        output[0] = quick(*map(_content, inputs))
         done[0] = True
 
     thunk.__dict__.update(inputs=inputs, outputs=outputs, lazy=False)

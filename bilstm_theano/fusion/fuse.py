@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 from aesara import tensor
 from aesara.compile import SharedVariable
@@ -16,7 +16,7 @@ from bilstm_theano.fusion.scan_wiring import Result, fused_results, indices, nam
 from bilstm_theano.fusion.step import Step
 from bilstm_theano.fusion.values import Unsupported
 
-Graph = Variable | Sequence[Variable]
+Graph: TypeAlias = Variable | Sequence[Variable]
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Float32 arrays as kernels see them, and reusing large ones to avoid page faults."""
 
+import ctypes
 import math
 import sys
 import threading
@@ -11,27 +12,26 @@ import numpy as np
 _SMALL = 1 << 13  # floats; malloc reuses such blocks by itself
 _MOST_KEPT = 1 << 27  # floats, of which only the pages that were used take memory
 _ALIGNMENT = 16  # floats in a cache line
-_blocks: dict[int, list[tuple[np.ndarray, int]]] = defaultdict(list)  # by size; with first float
+_blocks: dict[int, list[np.ndarray]] = defaultdict(list)  # by size
 _lock = threading.Lock()
 
 
 def empty(shape: Sequence[int]) -> np.ndarray:
     count = math.prod(shape)
-    if count < _SMALL:
+    if not _SMALL <= count <= _MOST_KEPT // 2:
         return np.empty(shape, np.float32)
     size = 1 << (count - 1).bit_length()
     with _lock:
-        for block, first in _blocks[size]:
+        for block in _blocks[size]:
             # The pool, this loop and the call hold it, but no array that views it.
             if sys.getrefcount(block) == 3:
                 break
         else:
-            block = np.empty((size if size < _MOST_KEPT else count) + _ALIGNMENT, np.float32)
-            first = -address(block) % _ALIGNMENT
+            block = np.empty(size + _ALIGNMENT, np.float32)
             if size + sum(each * len(kept) for each, kept in _blocks.items()) > _MOST_KEPT:
                 _blocks.clear()
-            if size < _MOST_KEPT:
-                _blocks[size].append((block, first))
+            _blocks[size].append(block)
+        first = -address(block) % _ALIGNMENT
         return block[first : first + count].reshape(shape)
 
 
@@ -42,12 +42,13 @@ def zeros(shape: Sequence[int]) -> np.ndarray:
 
 
 def byte_address(values: np.ndarray) -> int:
-    return values.ctypes.data
+    # An array's first field, in NumPy's C interface. `values.ctypes.data` is ten times slower.
+    return ctypes.c_size_t.from_address(id(values) + object.__basicsize__).value
 
 
 def address(values: np.ndarray) -> int:
     """Counted in floats."""
-    return values.ctypes.data >> 2
+    return byte_address(values) >> 2
 
 
 def strides(values: np.ndarray) -> list[int]:

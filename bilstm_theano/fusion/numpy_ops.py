@@ -69,7 +69,7 @@ def _elemwise(op: elemwise.Elemwise, node: Apply) -> Function | None:
 
 @numpy_function.register
 def _reduce(op: elemwise.CAReduce, node: Apply) -> Function | None:
-    ufunc = {scalar.Add: np.add, scalar.ScalarMaximum: np.maximum}.get(type(op.scalar_op))
+    ufunc: Any = {scalar.Add: np.add, scalar.ScalarMaximum: np.maximum}.get(type(op.scalar_op))
     if ufunc is None or not node.inputs[0].dtype == node.outputs[0].dtype == "float32":
         return None
     axis = None if op.axis is None else tuple(op.axis)

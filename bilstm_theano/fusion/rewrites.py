@@ -7,7 +7,7 @@ from aesara.graph import Apply, Constant, FunctionGraph, Variable
 from aesara.graph.rewriting.basic import MergeOptimizer
 from aesara.tensor.basic import Alloc, Split
 from aesara.tensor.elemwise import DimShuffle, Elemwise
-from aesara.tensor.math import Max, MaxAndArgmax
+from aesara.tensor.math import Max, MaxAndArgmax, makeKeepDims
 from aesara.tensor.special import LogSoftmax, Softmax, SoftmaxGrad
 from aesara.tensor.subtensor import AdvancedIncSubtensor1, IncSubtensor, indices_from_subtensor
 
@@ -22,6 +22,7 @@ def rewrite(graph: FunctionGraph) -> None:
     for rule in (
         _spell_out_softmax,
         _drop_argmax,
+        _shorten_fill,
         _fold_constants,
         _reverse_by_view,
         _split_by_view,
@@ -43,7 +44,7 @@ def apply_rule(graph: FunctionGraph, rule: Rule) -> None:
 
 
 def _largest(values: Variable, axis: int) -> Variable:
-    return tensor.makeKeepDims(values, Max([axis % values.ndim])(values), axis)
+    return makeKeepDims(values, Max([axis % values.ndim])(values), axis)
 
 
 def _spell_out_softmax(graph: FunctionGraph, node: Apply) -> list[Variable] | None:
@@ -65,6 +66,21 @@ def _drop_argmax(graph: FunctionGraph, node: Apply) -> list[Variable] | None:
     if isinstance(node.op, MaxAndArgmax) and not graph.clients[node.outputs[1]]:
         return [Max(list(node.op.axis))(node.inputs[0])]
     return None
+
+
+def _shorten_fill(graph: FunctionGraph, node: Apply) -> list[Variable] | None:
+    """`fill(like, value)` needs only a shape, so a gradient need not wait for its loss."""
+    if not (isinstance(node.op, Elemwise) and isinstance(node.op.scalar_op, scalar.Second)):
+        return None
+    like, value = node.inputs
+    if all(like.broadcastable):
+        return [value]
+    while like.owner and isinstance(like.owner.op, Elemwise):
+        arrays = [each for each in like.owner.inputs if not all(each.broadcastable)]
+        if len(arrays) > 1:
+            break
+        (like,) = arrays
+    return None if like is node.inputs[0] else [tensor.fill(like, value)]
 
 
 def _fold_constants(graph: FunctionGraph, node: Apply) -> list[Variable] | None:
@@ -90,7 +106,9 @@ def _reverse_by_view(graph: FunctionGraph, node: Apply) -> list[Variable] | None
         return None
     zeros, gradient, *bounds = node.inputs
     filler = _filler(zeros)
-    if not all(isinstance(each, Constant) for each in [filler, *bounds]) or filler.data.any():
+    if not isinstance(filler, Constant) or filler.data.any():
+        return None
+    if not all(isinstance(each, Constant) for each in bounds):
         return None
     index = indices_from_subtensor([int(each.data) for each in bounds], node.op.idx_list)
     is_whole = (gradient.dtype, gradient.broadcastable) == (zeros.dtype, zeros.broadcastable)

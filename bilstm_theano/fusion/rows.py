@@ -23,7 +23,7 @@ def add_rows(target: np.ndarray, ids: np.ndarray, rows: np.ndarray) -> None:
     if not is_plain:
         np.add.at(target, ids, rows)
         return
-    ids, rows = np.require(ids, np.int64, "CA"), memory.with_plain_rows(rows)
+    ids, rows = np.require(ids, np.int64, ["C", "A"]), memory.with_plain_rows(rows)
     arguments = [memory.address(target), target.shape[1], memory.byte_address(ids), len(ids)]
     arguments += [memory.address(rows), memory.strides(rows)[0]]
     threads.run([(library()["add_at"], array("q", arguments), range(1))])

@@ -173,8 +173,8 @@ class ScanSource:
                     f"{name} = integers(given[{i}])" if is_table else f"{name} = given[{i}]"
                 )
         text = "\n".join(["def kernel(arguments, part):", *indented(unpacking + lines), ""])
-        buffers = [self.width_index(value.width) for _, value in scratch or saved]
-        return Source(text, packs, len(weight_parts), buffers)
+        own = [self.width_index(value.width) for _, value in scratch or saved]
+        return Source(text, packs, len(weight_parts), own)
 
     def _pack(self, index: int, transposed: bool) -> str:
         k, n = (f"width{self.width_index(width)}" for width in self.step.operands[index].widths)

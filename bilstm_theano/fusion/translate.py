@@ -108,10 +108,10 @@ class _Reader:
             if columns or axes != _broadcast(variable, result_axes(variable, self.is_batch)):
                 raise Unsupported("it slices or transposes a state")
             return self.states[variable]
-        if variable not in self.varying or variable.owner is None:
+        node = variable.owner
+        if node is None or not (variable in self.varying or isinstance(node.op, DimShuffle)):
             return self._input(variable, axes, columns)
 
-        node = variable.owner
         op, first = node.op, node.inputs[0]
         if isinstance(op, Dot) or _is_sum(variable):
             return self._sum(variable, axes, columns)
@@ -196,7 +196,8 @@ class _Reader:
         join = left.owner if left.owner and isinstance(left.owner.op, Join) else None
         if join is None or _constant(join.inputs[0]) not in (-1, left.ndim - 1):
             return [(self.builder.fit(self.value(left, axes), Width()), matrix)]
-        factors, start = [], 0
+        factors = []
+        start: Any = 0
         for part in join.inputs[1:]:
             row = self.value(part, axes)
             stop = None if part is join.inputs[-1] else start + self._size(row.width)

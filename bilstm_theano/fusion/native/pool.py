@@ -21,6 +21,7 @@ from bilstm_theano.fusion.native.machine import (
 # Cells of the board that the threads share. `threads.py` fills the first two.
 _WORKERS, _YIELD, _UNCLAIMED, _UNFINISHED, _JOBS, _TOTAL = range(6)
 _FLUSH_DENORMALS = 0x8040
+_PATIENT_TURNS = 1_000_000  # about half a millisecond
 _IDLE_TURNS = 4000  # a millisecond or two: longer than Python takes between two kernels
 
 
@@ -57,8 +58,11 @@ def run_jobs(board_address: int, jobs: int, total: int) -> None:
     board = integers(board_address)
     board[_JOBS], board[_TOTAL], board[_UNFINISHED] = jobs, total, total
     atomic_add(board, _UNCLAIMED, total)
+    turns = 0
     while atomic_read(board, _UNFINISHED):
-        if not _take_part(board_address):
+        turns += not _take_part(board_address)
+        # On a busy machine yielding costs a whole time slice, so first wait without it.
+        if turns > _PATIENT_TURNS:
             call_c(board[_YIELD])
 
 

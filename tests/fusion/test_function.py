@@ -1,0 +1,134 @@
+"""The work around the recurrence, against NumPy."""
+
+import numpy as np
+import pytest
+import scipy.special
+from aesara.scalar import Composite
+from aesara.scan.op import Scan
+from aesara.tensor.elemwise import Elemwise
+from aesara.tensor.special import log_softmax
+from fusion_checks import assert_close, normal
+from hypothesis import given
+from hypothesis import strategies as st
+
+import bilstm_theano as bt
+from bilstm_theano.fusion import memory
+from bilstm_theano.fusion.elementwise import ElementwiseKernel
+from bilstm_theano.fusion.noise import uniform
+from bilstm_theano.fusion.products import matmul
+from bilstm_theano.fusion.rows import add_rows
+
+T = bt.tensor
+
+
+def test_formulas_over_the_whole_range_of_float32():
+    pairs = [(T.exp, np.exp), (T.log, np.log), (T.log1p, np.log1p), (T.tanh, np.tanh)]
+    pairs += [(T.sigmoid, scipy.special.expit), (T.softplus, lambda x: np.logaddexp(x, 0))]
+    sizes = np.concatenate([np.geomspace(1e-30, 1e30, 3001), np.linspace(0, 80, 3001), [np.inf]])
+    values, x = np.concatenate([sizes, -sizes, [np.nan]]).astype("float32"), T.fvector()
+    values = values[~((np.abs(values) > 87) & (np.abs(values) < 90))]  # where exp leaves float32
+    results = ElementwiseKernel([x], [ours(x) for ours, _ in pairs])(values)
+    with np.errstate(all="ignore"):
+        for result, (_, exact) in zip(results, pairs, strict=True):
+            expected = exact(values.astype("float64")).astype("float32")
+            np.testing.assert_allclose(result, expected, rtol=1e-6, atol=1e-37)
+
+
+@pytest.mark.parametrize("shape", [(3, 2, 5), (40, 9, 77), (300, 20, 1)])
+def test_broadcasting_reductions_and_mixed_dtypes(shape):
+    h, bias, mask = T.ftensor3(), T.fvector(), T.bmatrix()
+    scores = T.switch(mask[:, :, None], h * 3 * h + bias, -1e30)
+    function = bt.function([h, bias, mask], [scores, scores.max(axis=2), scores > 1])
+    values = normal(*shape).transpose(1, 0, 2), normal(shape[2]), np.int8(normal(*shape[:2]).T > 0)
+    expected = np.where(values[2][..., None], 3 * values[0] ** 2 + values[1], np.float32(-1e30))
+    results = function(*values)
+    np.testing.assert_allclose(results[0], expected, rtol=1e-5, atol=1e-6)
+    np.testing.assert_array_equal(results[1], results[0].max(axis=2))
+    np.testing.assert_array_equal(results[2], results[0] > 1)
+
+
+def test_shapes_that_the_graph_did_not_expect():
+    x, y = T.fmatrix(), T.fmatrix()
+    function, large = bt.function([x, y], T.tanh(x) * y), normal(90, 90)
+    for other in (normal(1, 90), normal(90, 1)):
+        assert_close([function(large, other)], [np.tanh(large) * other])
+    with pytest.raises(ValueError, match="broadcast"):
+        function(large, normal(89, 90))
+
+
+def test_cross_entropy_on_large_logits():
+    logits, labels = T.fmatrix(), T.ivector()
+    loss = -log_softmax(logits, axis=-1)[T.arange(labels.shape[0]), labels].sum()
+    values, ids = 100 * normal(200, 50), np.arange(200, dtype="int32") % 50
+    expected = scipy.special.log_softmax(values, axis=1)
+    gradient = np.exp(expected) - np.eye(50, dtype="float32")[ids]
+    results = bt.function([logits, labels], [loss, bt.grad(loss, logits)])(values, ids)
+    assert_close(results, [-expected[np.arange(200), ids].sum(), gradient])
+
+
+def test_a_kernel_may_overwrite_its_inputs():
+    w, g, rate = T.fvector(), T.fvector(), T.fscalar()
+    kernel = ElementwiseKernel([w, g, rate], [w - rate * g, 0.5 * g + w])
+    for size in (7, 100_003):
+        weights, gradient = normal(size), normal(size, seed=1)
+        expected = [weights - gradient / 4, gradient / 2 + weights]
+        kernel(weights, gradient, np.float32([0.25]).reshape(()), out=[weights, gradient])
+        assert_close([weights, gradient], expected)
+
+
+def test_no_python_loop_per_element_even_inside_a_plain_scan():
+    seq_x, mask, layer = T.ftensor3(), T.fmatrix(), bt.GRU(3, 4)
+    function = bt.function([seq_x, mask], bt.grad((layer(seq_x, mask) ** 2).sum(), layer.params))
+    scans = [node.op for node in function.maker.fgraph.apply_nodes if isinstance(node.op, Scan)]
+    assert len(scans) == 2
+    for graph in [function.maker.fgraph, *(scan.fgraph for scan in scans)]:
+        for node in graph.apply_nodes:
+            assert not isinstance(getattr(node.op, "scalar_op", None), Composite)
+    for compiled in [function, *(scan.fn for scan in scans)]:
+        for node, thunk in zip(compiled.vm.nodes, compiled.vm.thunks, strict=True):
+            assert not (isinstance(node.op, Elemwise) and hasattr(thunk, "perform"))
+
+
+@given(
+    st.tuples(*[st.integers(0, 330)] * 3), st.booleans(), st.booleans(), st.sampled_from([(), (3,)])
+)
+def test_products(sizes, turn_left, turn_right, batch):
+    m, k, n = sizes
+    a = normal(*batch, k, m).swapaxes(-1, -2) if turn_left else normal(*batch, m, k)
+    b = (
+        normal(*batch, n, k, seed=1).swapaxes(-1, -2)
+        if turn_right
+        else normal(*batch, k, n)[..., ::-1, :]
+    )
+    assert_close([matmul(a, b)], [a @ b])
+
+
+def test_adding_rows_counts_repeats_and_checks_ids():
+    ids, rows = np.array([2, 0, 2, 4]), normal(4, 19)
+    table, expected = np.zeros((2, 5, 19), "float32")
+    add_rows(table, ids, rows)
+    np.add.at(expected, ids, rows)
+    np.testing.assert_array_equal(table, expected)
+    with pytest.raises(IndexError):
+        add_rows(table, ids + 1, rows)
+
+
+def test_noise_is_uniform_repeatable_and_unrelated_between_seeds():
+    seed = T.lscalar()
+    draw = bt.function([seed], uniform(seed, [400, 250]))
+    first, second = draw(1).ravel(), draw(2).ravel()
+    np.testing.assert_array_equal(first, draw(1).ravel())
+    counts, _ = np.histogram(first, bins=10, range=(0, 1))
+    assert counts.sum() == first.size and np.abs(counts - 10_000).max() < 400
+    for other in (second, np.roll(first, 1), np.roll(first, 250)):
+        assert abs(np.corrcoef(first, other)[0, 1]) < 0.015
+
+
+def test_memory_is_reused_only_when_no_view_of_it_is_left():
+    first = memory.empty((7, 77_777))
+    where, view = memory.address(first), first[2:]
+    del first
+    second = memory.empty((7, 77_777))
+    assert not np.shares_memory(view, second)
+    del view
+    assert memory.address(memory.empty((7, 77_777))) == where
