@@ -10,7 +10,7 @@ import numpy as np
 
 from bilstm_theano.data import limits
 from bilstm_theano.data.corpus import Corpus, Frames, SequencesBuilder, offsets_of
-from bilstm_theano.data.describe import describe
+from bilstm_theano.data.describe import describe, report_lookalikes
 from bilstm_theano.data.examples import (
     Example,
     Source,
@@ -47,6 +47,8 @@ def build_corpus(source: Source, task: str, options: ReadOptions, like: TextStyl
     report_skipped(source.name, "examples with an empty input", empty, source.unit)
 
     corpus = builder.build()
+    if corpus.labels is not None:
+        report_lookalikes(source.name, corpus.labels.symbols)
     if like is None:
         style = replace(builder.final_style(corpus), target_first=source.target_first)
         corpus = replace(corpus, style=style)
@@ -144,6 +146,8 @@ class _Builder:
         if _is_list(value) and len(value) > 1:
             raise UserError("it has several labels, and an example can have only one")
         label = " ".join(split_tokens(_text(value[0] if _is_list(value) else value))).strip()
+        if whole := re.fullmatch(r"(-?\d+)\.0", label):
+            label = whole[1]  # as pandas writes a column of whole numbers that has a gap
         self._add("labels", [self._label_part(label)], limits.MAX_LABELS)
 
     def _label_part(self, label: str) -> str:

@@ -136,17 +136,17 @@ def choose_columns(
         raise UserError(f"{name}: --input-column and --target-column name the same column")
 
     def free() -> list[int]:
-        return [i for i, column in enumerate(columns) if any(column) and i not in inputs + targets]
+        return [i for i in range(len(columns)) if i not in inputs + targets]
 
     for chosen, known in zip((inputs, targets), _NAMES[task], strict=True):
         usual = [i for word in known for i in free() if plain and plain[i] == word]
         chosen += [] if chosen else usual[:1]
-    left = free()
+    left = [i for i in free() if any(columns[i]) and not (plain and plain[i] in _ROW_NUMBER_NAMES)]
     needed = (not inputs) + (not targets)
     if len(left) > needed:
-        numbering = [i for i in left if _numbers_rows(plain[i] if plain else None, columns[i])]
+        numbering = [i for i in left if _counts_rows(columns[i])]
         left = [i for i in left if i not in numbering[: len(left) - needed]]
-    numeric = [i for i in left if all(map(is_number, columns[i]))]
+    numeric = [i for i in left if mostly(map(is_number, columns[i]))]
     if task == "generate" and not inputs and len(numeric) > 1:
         inputs, left = numeric, [i for i in left if i not in numeric]
     if not inputs and not targets and len(left) == 2:
@@ -163,9 +163,7 @@ def choose_columns(
     raise UserError(f"{name}: cannot tell which columns to use ({listing}); {_ADVICE}")
 
 
-def _numbers_rows(name: str | None, column: list[str]) -> bool:
-    if name in _ROW_NUMBER_NAMES:
-        return True
+def _counts_rows(column: list[str]) -> bool:
     counting = len(column) > 2 and all(re.fullmatch("[0-9]{1,18}", cell) for cell in column)
     return counting and all(int(a) + 1 == int(b) for a, b in pairwise(column))
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, groupby
+from itertools import chain, takewhile
 
 from bilstm_theano.data.choose import is_header, looks_like_tags, pick_column, tag_comes_first
 from bilstm_theano.data.examples import (
@@ -25,12 +25,13 @@ _DOCUMENT_START = "-DOCSTART-"
 
 def sentence_blocks(lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
     """Each run of lines that are not blank, after the number of its first line."""
-    number = 1
-    for filled, group in groupby(lines, key=lambda line: line != "" and not line.isspace()):
-        block = list(group)
-        if filled:
+    stream, number = iter(lines), 1
+    for line in stream:
+        if line.strip():
+            block = [line, *takewhile(str.strip, stream)]  # This takes the blank line too.
             yield number, block
-        number += len(block)
+            number += len(block)
+        number += 1
 
 
 @dataclass(frozen=True)
@@ -52,10 +53,10 @@ class Grid:
         tabs = mostly("\t" in line.strip() for line in plain)
         rows = [_cells(line, tabs) for line in plain]
         width = commonest(map(len, rows))
-        if tabs and len({len(split_tokens(line)) for line in plain}) == 1:
+        spaced = list(map(split_tokens, plain))
+        if len(set(map(len, spaced))) == 1 and len(spaced[0]) > width:
             # Tabs and spaces are mixed, as when a tagger has appended its own column.
-            tabs, rows = False, list(map(split_tokens, plain))
-            width = len(rows[0])
+            tabs, rows, width = False, spaced, len(spaced[0])
         sample = [row for row in rows if len(row) == width]
         return cls(name, tabs, width, sample, {row[-1] for row in sample})
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import unicodedata
 from array import array
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
@@ -101,7 +102,12 @@ class SequencesBuilder:
 
     def build(self) -> Sequences:
         ids, offsets = np.asarray(self._ids, np.int32), np.asarray(self._offsets, np.int64)
-        return Sequences(ids, offsets, list(self._index))
+        # An accent is the same whether it was saved with its letter or after it.
+        composed: defaultdict[str, int] = defaultdict(count().__next__)
+        merged = [composed[unicodedata.normalize("NFC", symbol)] for symbol in self._index]
+        if len(composed) < len(merged):
+            ids = np.array(merged, np.int32)[ids]
+        return Sequences(ids, offsets, list(composed))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,10 +1,14 @@
 """Saying what a reader understood, so that a misreading is seen before any training."""
 
+import unicodedata
+from collections import defaultdict
+
 import numpy as np
 
 from bilstm_theano.data.corpus import Corpus, Sequences
 from bilstm_theano.data.examples import shorten
 from bilstm_theano.metrics.spans import detect_scheme
+from bilstm_theano.terminal import note
 
 _SYMBOL_NAMES = {"words": "words", "whitespace": "tokens", "characters": "characters"}
 _SCHEME_SAMPLE = 2_000
@@ -31,6 +35,15 @@ def describe(corpus: Corpus, task: str, heading: str) -> str:
     if corpus.outputs is not None:
         lines.append(f"outputs: {_size(corpus.outputs, _SYMBOL_NAMES[style.outputs])}")
     return "\n  ".join([*lines, f"first: {_first_example(corpus)}"])
+
+
+def report_lookalikes(name: str, labels: list[str]) -> None:
+    """Warn of labels that are probably one label typed in two ways."""
+    spellings = defaultdict(list)
+    for label in labels:
+        spellings[unicodedata.normalize("NFKC", label).casefold().rstrip(".")].append(label)
+    for alike in [alike for alike in spellings.values() if len(alike) > 1][:5]:
+        note(f"{name}: {' and '.join(map(repr, alike))} look alike but are different labels")
 
 
 def _size(sequences: Sequences, unit: str) -> str:

@@ -19,7 +19,7 @@ def detect_format(sample: Sequence[str], suffix: str, task: str) -> str:
     lines = [line.strip() for line in sample if line.strip()]
     if suffix in _BY_SUFFIX:
         return _BY_SUFFIX[suffix]
-    if mostly(re.match(r'\{\s*"', line) for line in lines):
+    if mostly(re.match(r'\[?\{\s*"', line) for line in lines):
         return "jsonl"
     if mostly("__label__" in line for line in lines):
         return "fasttext"
@@ -27,14 +27,18 @@ def detect_format(sample: Sequence[str], suffix: str, task: str) -> str:
         return "conllu"
     if mostly("\t" in line for line in lines):
         return "columns" if task == "tag" and not _is_tag_table(lines) else "tsv"
-    if suffix == ".csv":
+    if suffix == ".csv" or (suffix == ".tsv" and task != "tag"):
         return "csv"
-    if task == "tag":
-        return _tagging_format(sample)
+    if _is_csv(lines):
+        return "csv"
+    return _tagging_format(sample) if task == "tag" else "lines"
+
+
+def _is_csv(lines: Sequence[str]) -> bool:
+    delimiter, agreement = best_delimiter(lines)
     # In running text a comma or a semicolon has a space after it.
-    delimiter, agreement = best_delimiter(sample)
-    tight = mostly(re.search(f"[{delimiter}][^ |]", line) for line in lines)
-    return "csv" if agreement >= 0.8 and tight and not _starts_with_label(lines) else "lines"
+    tight = delimiter != "|" and mostly(re.search(f"{delimiter}[^ ]", line) for line in lines)
+    return agreement >= 0.8 and tight and not _starts_with_label(lines)
 
 
 def _starts_with_label(lines: Sequence[str]) -> bool:
@@ -62,4 +66,4 @@ def _tagging_format(sample: Sequence[str]) -> str:
     spaced = any(len(line.split()) > 1 for line in sample)
     if spaced and not tagged and not (in_step and width > 1) and is_unspaced("".join(sample)):
         return "segmented"
-    return "csv" if width == 1 and best_delimiter(sample)[1] >= 0.8 else "columns"
+    return "columns"

@@ -1,7 +1,6 @@
 """Data that is already in Python."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sized
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,8 @@ from bilstm_theano.data.examples import Example, Source, fault, peek, shorten
 from bilstm_theano.data.folders import read_classes
 from bilstm_theano.data.numbers import read_features
 from bilstm_theano.data.options import ReadOptions
+from bilstm_theano.data.records import table_of_records
 from bilstm_theano.data.rows import read_rows
-from bilstm_theano.data.tables import table_of_records
 from bilstm_theano.errors import UserError
 
 _NAME = "data in memory"
@@ -42,8 +41,8 @@ def read_memory(data: Any, task: str, options: ReadOptions, target_first: bool |
 
     sample, items = peek(enumerate(data, 1))
     if sample and all(isinstance(item, Mapping) for _, item in sample):
-        source = read_rows(_NAME, table_of_records("records", items), task, options, target_first)
-        return replace(source, unit="example")
+        table = table_of_records(_NAME, "records", items, "example")
+        return read_rows(_NAME, table, task, options, target_first)
     return Source(_NAME, "a list of examples", _examples(items, task), unit="example")
 
 

@@ -4,7 +4,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from bilstm_theano.data import tables
+from bilstm_theano.data import records, tables
 from bilstm_theano.data.build import build_corpus
 from bilstm_theano.data.columns import read_columns
 from bilstm_theano.data.corpus import Corpus
@@ -93,9 +93,9 @@ def _read_text_file(
         case "tsv":
             table = tables.read_tsv(name, lines, task, options)
         case "jsonl":
-            table = tables.read_jsonl(name, lines)
+            table = records.read_json(name, lines)
         case "fasttext":
-            table = tables.read_fasttext(name, lines)
+            table = records.read_fasttext(name, lines)
         case "lines":
             table = tables.read_two_fields(name, lines, task, options)
         case _:

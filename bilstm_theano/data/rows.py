@@ -56,7 +56,7 @@ def read_rows(
     layout = f"{table.format}, input in column {titles(inputs)} and target in {titles(targets)}"
     if unused := [i for i in range(len(cells[0])) if i not in used]:
         layout += f" (not used: {titles(unused)})"
-    return Source(name, layout, examples, target_first=targets[0] < inputs[0])
+    return Source(name, layout, examples, table.unit, targets[0] < inputs[0])
 
 
 def _check_labels_recur(name: str, labels: list[Any]) -> None:

@@ -1,5 +1,6 @@
 """Tagging data as running text, a sentence on each line."""
 
+import unicodedata
 from collections.abc import Iterable, Iterator
 
 from bilstm_theano.data.examples import Example, Source, fault, shorten, split_tokens
@@ -11,10 +12,11 @@ def segmentation_tags(words: Iterable[str]) -> list[str]:
 
 
 def read_segmented(name: str, lines: Iterable[str]) -> Source:
+    composed = (unicodedata.normalize("NFC", line) for line in lines)
     # Any white space parts words here: some corpora use the ideographic space.
     examples = (
         Example(number, list("".join(words)), segmentation_tags(words))
-        for number, words in enumerate(map(str.split, lines), 1)
+        for number, words in enumerate(map(str.split, composed), 1)
         if words
     )
     return Source(name, "segmented text, with spaces between words", examples)

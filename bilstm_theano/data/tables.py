@@ -1,7 +1,6 @@
-"""Files with an example in each row: CSV, TSV, JSON Lines, fastText and two fields on a line."""
+"""Files with an example in each row: CSV, TSV, and two fields on a line."""
 
 import csv
-import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -16,8 +15,7 @@ from bilstm_theano.errors import UserError
 Row = tuple[int, list[Any]]  # the line where it starts, and its cells; none in an empty row
 
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
-_QUOTED = re.compile('"(?:[^"]|"")*"')
-_FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)")
+_QUOTED_CELL = re.compile(r'(?<![^\t])"[^"]*(?:""[^"]*)*"(?![^\t])')
 _MOST_TITLE_ROWS = 10
 
 
@@ -25,24 +23,32 @@ class Table(NamedTuple):
     format: str
     names: list[str]  # none without a header
     rows: Iterable[Row]  # all of one width, apart from empty ones
+    unit: str = "line"  # what a row's number counts
+
+
+def _parse(lines: Iterable[str], delimiter: str, quoting: Any, strict: bool = False) -> Any:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
+    # The parser needs line ends for a quoted line break, and before Python 3.11 refuses NUL.
+    ended = (line.replace("\0", " ").rstrip(" ") + "\n" for line in lines)
+    return csv.reader(
+        ended, delimiter=delimiter, quoting=quoting, strict=strict, skipinitialspace=True
+    )
+
+
+def _agreement(lines: Sequence[str], delimiter: str) -> float:
+    try:
+        widths = [len(row) for row in _parse(lines[:500], delimiter, csv.QUOTE_MINIMAL) if any(row)]
+    except csv.Error:
+        return 0
+    return widths.count(commonest(width for width in widths if width > 1)) / max(len(widths), 1)
 
 
 def best_delimiter(lines: Sequence[str]) -> tuple[str, float]:
     """The delimiter that gives most rows one width, and the share of rows that have that width."""
-
-    def agreement(delimiter: str) -> float:
-        try:
-            widths = [len(row) for row in csv.reader(lines[:500], delimiter=delimiter) if any(row)]
-        except csv.Error:
-            return 0
-        width = commonest(width for width in widths if width > 1)
-        return widths.count(width) / max(len(widths), 1)
-
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
     # On a tie the rarer mark wins: texts and decimal numbers hold commas too.
-    shares = {delimiter: agreement(delimiter) for delimiter in "\t;,|"}
+    shares = {delimiter: _agreement(lines, delimiter) for delimiter in "\t;,|"}
     best = max(shares, key=shares.__getitem__)
-    return best, shares[best]
+    return best if shares[best] else ",", shares[best]
 
 
 def read_csv(name: str, lines: Iterable[str], task: str, options: ReadOptions) -> Table:
@@ -50,8 +56,7 @@ def read_csv(name: str, lines: Iterable[str], task: str, options: ReadOptions) -
     delimiter, _ = best_delimiter(sample)
 
     def rows() -> Iterator[Row]:
-        texts = (line.rstrip(" ") + "\n" for line in lines)
-        reader = csv.reader(texts, delimiter=delimiter, strict=True, skipinitialspace=True)
+        reader = _parse(lines, delimiter, csv.QUOTE_MINIMAL, strict=True)
         number = 1
         try:
             for cells in reader:
@@ -66,76 +71,50 @@ def read_csv(name: str, lines: Iterable[str], task: str, options: ReadOptions) -
 
 def read_tsv(name: str, lines: Iterable[str], task: str, options: ReadOptions) -> Table:
     sample, lines = peek(lines)
-    # A quote is text, unless the whole file is quoted as spreadsheets and R do it.
-    cells = [cell for line in sample for cell in line.split("\t") if cell]
-    with_quotes = [cell for cell in cells if '"' in cell]
-    quoted = all(map(_QUOTED.fullmatch, with_quotes)) and (
-        any('""' in cell for cell in with_quotes)
-        or all('"' in cell or not re.search(r"[^\d.-]", cell) for cell in cells)
+    if _is_quoted(sample):
+        return read_csv(name, lines, task, options)
+    return _with_header(
+        name, "TSV", enumerate(_parse(lines, "\t", csv.QUOTE_NONE), 1), task, options
     )
 
-    def unquote(cell: str) -> str:
-        return cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell
 
-    reader = csv.reader(lines, delimiter="\t", quoting=csv.QUOTE_NONE)
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_LENGTH))
-    rows = (list(map(unquote, row)) for row in reader) if quoted and with_quotes else reader
-    return _with_header(name, "TSV", enumerate(rows, 1), task, options)
+def _is_quoted(lines: Sequence[str]) -> bool:
+    """In TSV a quote is text, unless the whole file is quoted as spreadsheets and R do it."""
+    cells = "\t".join(lines)
+    quoted = _QUOTED_CELL.findall(cells)
+    rest = _QUOTED_CELL.sub("", cells)
+    if not quoted or '"' in rest:
+        return False
+    if any('""' in cell[1:-1] for cell in quoted) or not any(map(str.isalpha, rest)):
+        return True
+    plain_widths = {len(row) for row in _parse(lines, "\t", csv.QUOTE_NONE) if any(row)}
+    return len(plain_widths) > 1 and _agreement(lines, "\t") == 1
 
 
 def read_two_fields(name: str, lines: Iterable[str], task: str, options: ReadOptions) -> Table:
     """A label or a word, a space, and the rest of the line; or two fields around |||."""
     sample, lines = peek(lines)
-    label_column = options.input_column if task == "generate" else options.target_column
-    label_last = task != "seq2seq" and str(label_column) == "2"
-    bars = mostly("|||" in line for line in sample if line.strip())
+    filled = list(filter(str.strip, sample))
+    if mostly("|||" in line for line in filled):
+        rows = (line.split("|||") for line in lines)
+        return _with_header(name, "fields around |||", enumerate(rows, 1), task, options)
 
-    def split(line: str) -> list[str]:
-        if bars:
-            return line.split("|||")
-        return line.rsplit(maxsplit=1) if label_last else line.split(maxsplit=1)
-
-    layout = "fields around |||" if bars else "two fields on each line"
-    return _with_header(name, layout, enumerate(map(split, lines), 1), task, options)
-
-
-def read_fasttext(name: str, lines: Iterable[str]) -> Table:
-    def rows() -> Iterator[Row]:
-        for number, line in enumerate(lines, 1):
-            labels = _FASTTEXT_LABEL.findall(line)
-            if len(labels) == 1:
-                yield number, [labels[0], _FASTTEXT_LABEL.sub("", line).strip()]
-            elif line.strip():
-                raise fault(name, number, f"{len(labels)} __label__ marks; an example needs one")
-
-    return Table("fastText", ["label", "text"], rows())
-
-
-def read_jsonl(name: str, lines: Iterable[str]) -> Table:
-    def records() -> Iterator[tuple[int, dict[str, Any]]]:
-        for number, line in enumerate(lines, 1):
-            if not line.strip():
-                continue
-            try:
-                record = json.loads(line)
-                if "\\ud" in line.lower():  # Half an emoji could be neither printed nor saved.
-                    json.dumps(record, ensure_ascii=False).encode()
-            except (ValueError, RecursionError) as error:
-                cause = f"broken JSON ({getattr(error, 'msg', error)})"
-                raise fault(name, number, f"{cause}; each line must be one whole object") from None
-            if not isinstance(record, dict):
-                raise fault(name, number, 'each line must be one object, such as {"text": ...}')
-            yield number, record
-
-    return table_of_records("JSON Lines", records())
-
-
-def table_of_records(layout: str, records: Iterable[tuple[int, Any]]) -> Table:
-    """A table whose columns are the keys of numbered dictionaries."""
-    sample, records = peek(records)
-    keys = list(dict.fromkeys(key for _, record in sample for key in record))
-    rows = ((number, [record.get(key) for key in keys]) for number, record in records)
-    return Table(layout, list(map(str, keys)), rows)
+    names = ["source", "target"] if task == "seq2seq" else ["label", "text"]
+    starts = {line.split(maxsplit=1)[0] for line in filled}
+    if task == "seq2seq" and not options.format and len(starts) < 0.6 * len(filled):
+        raise UserError(
+            f"{name}: its lines do not look like pairs. Put a tab between input and output, name "
+            "two files as INPUTS,OUTPUTS, or give --format lines if the first word is the input"
+        )
+    split = str.split
+    text_column, label_column = str(options.input_column), str(options.target_column)
+    if task == "generate":
+        text_column, label_column = label_column, text_column
+    if task != "seq2seq" and (text_column == "1" or label_column == "2"):
+        split, names = str.rsplit, names[::-1]
+    rows = (split(line, None, 1) for line in lines)
+    table = _with_header(name, "two fields on each line", enumerate(rows, 1), task, options)
+    return table._replace(names=table.names or names)
 
 
 def _with_header(
@@ -144,7 +123,7 @@ def _with_header(
     """Find the header, skip any title above it, and hold the other rows to one width."""
     sample, rows = peek((number, _trimmed(cells)) for number, cells in raw_rows)
     filled = [row for row in sample if row[1]]
-    width = commonest(len(cells) for _, cells in filled if len(cells) > 1)
+    width = commonest(len(cells) for _, cells in filled if any(cells[1:]))
     if not width:
         cause = f"read as {layout}, it has one column and two are needed; check --format and --task"
         raise UserError(f"{name}: {cause if filled else 'there are no examples in it'}")
@@ -164,9 +143,9 @@ def _with_header(
 
 def _trimmed(cells: list[str]) -> list[str]:
     cells = [cell.strip(" \t\n") for cell in cells]
-    while cells and not cells[-1]:
+    while len(cells) > 2 and not cells[-1]:
         cells.pop()
-    return cells
+    return cells if any(cells) else []
 
 
 def _fitted(
@@ -174,13 +153,13 @@ def _fitted(
 ) -> Iterator[Row]:
     repeated = []
     for number, cells in rows:
-        if len(cells) > width:
+        if len(cells) > width or len(cells) == 1:
             raise fault(
                 name,
                 number,
-                f"{len(cells)} columns where other rows have {width}, read as {layout}: "
-                f"{shorten(cells[-1])!r} is left over. In CSV, put quotes around a text that "
-                "holds the delimiter; for another layout, give --format",
+                f"other rows have {width} columns and this has {len(cells)}, ending in "
+                f"{shorten(cells[-1])!r} (read as {layout}). A text that holds the delimiter or "
+                "a line break needs quotes and --format csv",
             )
         if names and cells == names:  # Files were joined with cat.
             repeated.append(number)

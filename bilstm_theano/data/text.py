@@ -51,17 +51,23 @@ def _read_blocks(path: str | Path, encoding: str | None) -> Iterator[list[str]]:
         return
 
     with open_bytes(Path(path)) as file:
-        data = file.read()
-    if data and encoding is None:
-        import chardet
+        source = file if file.seekable() else io.BytesIO(file.read())
+        encoding = encoding or _detect_encoding(source.read(), path)
+        source.seek(0)
+        with _decoder(source, encoding) as stream:
+            yield from _split_blocks(stream.read, str(path))
 
-        encoding = chardet.detect(data, max_bytes=len(data))["encoding"]
-        if encoding is None:
-            raise UserError(
-                f"{path}: this is not text. Save a spreadsheet as CSV and unpack an archive; "
-                "if it is text, give --encoding"
-            )
-    yield from _split_blocks(_decoder(io.BytesIO(data), encoding or "utf-8").read, str(path))
+
+def _detect_encoding(data: bytes, path: str | Path) -> str:
+    import chardet
+
+    encoding = chardet.detect(data, max_bytes=len(data))["encoding"] if data else "utf-8"
+    if encoding is None:
+        raise UserError(
+            f"{path}: this is not text. Save a spreadsheet as CSV and unpack an archive; "
+            "if it is text, give --encoding"
+        )
+    return encoding
 
 
 def _decoder(stream: BinaryIO, encoding: str) -> io.TextIOWrapper:

@@ -15,6 +15,8 @@ UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000
 _TIGHT = re.compile(f"[{UNSPACED}\u3001-\u303f\uff01-\uff65]")
 # Python's \w leaves out the combining marks of accents and of Semitic, Indic and Thai scripts.
 _MARKS = "".join(c for c in map(chr, range(0x300, 0x1E00)) if unicodedata.category(c)[0] == "M")
+# With what composes with it: accents, the rest of a Hangul syllable, kana voicing marks.
+_CHARACTER = "\\S[\u0300-\u036f\u1160-\u11ff\u3099\u309a]*"
 _CURRENCIES = "$£€¥"
 # A no-break or ideographic space inside a ready-made token does not end it.
 _BETWEEN_SPACES = re.compile(r"\S(?:[^ \t\r\n]*\S)?")
@@ -93,7 +95,7 @@ def is_unspaced(text: str) -> bool:
 @cache
 def _pattern(cut: str, keep_spaces: bool) -> re.Pattern[str]:
     if cut == "characters":
-        return re.compile(r"\S|(?<=\S)\s(?=\s*\S)" if keep_spaces else r"\S")
+        return re.compile(_CHARACTER + (r"|(?<=\S)\s(?=\s*\S)" if keep_spaces else ""))
     return _BETWEEN_SPACES if cut == "whitespace" else _word_pattern(False, False, False, ())
 
 
@@ -113,7 +115,7 @@ def _word_pattern(
         *([f"(?:{'|'.join(map(re.escape, abbreviations))})(?!{letter})"] if abbreviations else []),
         *([clitic] if split_clitics else []),
         rf"(?:[#@](?<!\w.))?{piece}(?:(?:{link}){piece})*",
-        r"\.{2,}|-{2,}|``|''|\S",
+        rf"\.{{2,}}|-{{2,}}|``|''|{_CHARACTER}",
     ]
     return re.compile("|".join(choices), re.IGNORECASE)
 

@@ -8,7 +8,7 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from bilstm_theano.data.examples import fault, peek
+from bilstm_theano.data.examples import commonest, fault, peek
 from bilstm_theano.data.numbers import is_number
 from bilstm_theano.data.text import open_bytes
 from bilstm_theano.errors import UserError
@@ -84,7 +84,7 @@ def _text_entries(
 ) -> Iterator[tuple[bytes, bytes]]:
     sample, numbered = peek(((n, line) for n, line in enumerate(lines, 1) if line.strip()), 20)
     header_lines = 0 if size is None else 1
-    size = size or min((_trailing_numbers(line) for _, line in sample), default=0)
+    size = size or commonest(_trailing_numbers(line) for _, line in sample)
     if not size:
         raise UserError(f"{path}: expected a word and then its numbers on each line, in UTF-8")
     for number, line in numbered:
