@@ -9,10 +9,11 @@ import numpy as np
 from aesara.graph import Variable
 from aesara.tensor import TensorVariable
 
-from bilstm_theano.debug.probes import Probe, find_probes, state_gradients, weight_gradients
+from bilstm_theano.debug.probes import Probe, find_probes, gradient_probes
 from bilstm_theano.debug.values import Values
 from bilstm_theano.errors import UserError
 from bilstm_theano.fusion.function import function
+from bilstm_theano.fusion.fuse import fuse, kernel_source
 
 Variables = Variable | Sequence[Variable] | Mapping[str, Variable]
 
@@ -20,10 +21,18 @@ Variables = Variable | Sequence[Variable] | Mapping[str, Variable]
 class DebugFunction:
     """Takes the graph's inputs, in order or by name."""
 
-    def __init__(self, inputs: Variables, probes: Sequence[Probe], *, values: bool = False):
+    def __init__(
+        self,
+        inputs: Variables,
+        probes: Sequence[Probe],
+        *,
+        outputs: Sequence[Variable] = (),  # of the network itself, which the probes look into
+        values: bool = False,
+    ):
         pairs = by_name(inputs, "input")
         self.input_names = [name for name, _ in pairs]
         self.probes = list(probes)
+        self.outputs = list(outputs)
         self.lists_values = values
         masks = [probe.layout.mask for probe in probes if probe.layout.mask is not None]
         self._variables = list(dict.fromkeys([*(probe.variable for probe in probes), *masks]))
@@ -55,6 +64,14 @@ class DebugFunction:
             values.add(probe.name, computed[probe.variable], probe.layout.axes, mask)
         return values
 
+    def graph_text(self) -> str:
+        """The network's symbolic graph, with each scan's step below it."""
+        return aesara.dprint(self.outputs, file="str")
+
+    def kernel_source(self) -> str:
+        """The Python that `fuse` generates for the network's scans."""
+        return kernel_source(fuse(self.outputs))
+
 
 def debug_function(
     inputs: Variables,
@@ -70,7 +87,7 @@ def debug_function(
 
     names: show only these. A name may be a pattern ("*.forward.*") or a last part ("h").
     extra: more variables to show.
-    gradients: also show the gradient of `loss` by these weights, and by every scan's states.
+    gradients: also show the gradient of `loss` by these weights, and by states and sequences.
     values: list the values too, below the table.
     """
     always = by_name(extra, "extra")
@@ -79,19 +96,12 @@ def debug_function(
     if gradients is not None:
         if loss is None:
             raise UserError("gradients need a loss: pass loss=, a scalar variable")
-        states = [probe for probe in probes if probe.state_index is not None]
-        probes += state_gradients(loss, states)
-        probes += weight_gradients(loss, by_name(gradients, "weight"))
+        probes += gradient_probes(loss, probes, by_name(gradients, "weight"))
     if names is not None:
         chosen = _chosen([probe.name for probe in probes], names)
         extras = {variable for _, variable in always}
         probes = [probe for probe in probes if probe.name in chosen or probe.variable in extras]
-    return DebugFunction(inputs, probes, values=values)
-
-
-def graph_text(outputs: Variables) -> str:
-    """The symbolic graph, with each scan's step below it."""
-    return aesara.dprint([variable for _, variable in by_name(outputs, "output")], file="str")
+    return DebugFunction(inputs, probes, outputs=[output for _, output in wanted], values=values)
 
 
 def by_name(variables: Variables, kind: str) -> list[tuple[str, Variable]]:

@@ -20,7 +20,7 @@ from bilstm_theano.fusion.fuse import fuse
 _AUTOMATIC_NAME = re.compile(r".*\[.*\]|.*\.T|\(d.*\)|max|argmax|mean|var|std")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Probe:
     """A variable to show. One from inside a scan is in the time order of the input."""
 
@@ -28,11 +28,18 @@ class Probe:
     variable: TensorVariable
     layout: Layout
     scan: Apply | None = None
-    state_index: int | None = None  # its place among the scan's states, if it is one
+    state: scans.State | None = None
+
+    @property
+    def is_float(self) -> bool:
+        return self.variable.dtype.startswith("float")
 
     @property
     def order(self) -> int:
         return scans.FORWARD if self.scan is None else scans.scan_order(self.scan)
+
+    def in_input_order(self, sequence: TensorVariable) -> TensorVariable:
+        return sequence if self.order == scans.FORWARD else sequence[::-1]
 
 
 def find_probes(outputs: Sequence[tuple[str, Variable]]) -> list[Probe]:
@@ -43,39 +50,38 @@ def find_probes(outputs: Sequence[tuple[str, Variable]]) -> list[Probe]:
     by_rank = {rank(node.outputs[0]): list(_inside(node, layouts)) for node in nodes}
     for variable in filter(_is_named, ancestors(roots)):
         by_rank[rank(variable)] = [Probe(variable.name, variable, layouts.of(variable))]
-    probes = [probe for key in sorted(by_rank) for probe in by_rank[key]]
+    probes: list[Probe] = []
+    for probe in (probe for key in sorted(by_rank) for probe in by_rank[key]):
+        if probes and probes[-1].state and probes[-1].name == probe.name and not probe.scan:
+            probes[-1] = replace(probes[-1], layout=probe.layout)  # a state, named again outside
+        else:
+            probes.append(probe)
     for name, variable in outputs:
         if not any(probe.variable is variable for probe in probes):
             probes.append(Probe(name, variable, layouts.of(variable)))
     return list(_distinct(probes))
 
 
-def state_gradients(loss: TensorVariable, states: Sequence[Probe]) -> list[Probe]:
-    """dLoss/dstate at every step, through the recurrence, as "grad.<state>"."""
-    by_scan = {
-        scan: [state for state in states if state.scan is scan] for scan in scans.scans_in([loss])
-    }
-    indices = {
-        scan: [state.state_index for state in own if state.state_index is not None]
-        for scan, own in by_scan.items()
-    }
-    tapped, taps = scans.add_taps(loss, indices)
-    tapped, *taps = fuse([tapped, *taps])
-    gradients = aesara.grad(tapped, taps, disconnected_inputs="ignore")
-    tapped_states = [state for own in by_scan.values() for state in own]
+def gradient_probes(
+    loss: TensorVariable, probes: Sequence[Probe], weights: Sequence[tuple[str, Variable]] = ()
+) -> list[Probe]:
+    """dLoss/dx as "grad.x", for the scans' states and the sequences among `probes`, and weights."""
+    floats = [probe for probe in probes if probe.is_float]
+    rebuilt, taps = scans.add_taps(loss, [probe.state for probe in floats if probe.state])
+    wanted = [probe for probe in floats if probe.state in taps or _is_sequence(probe)]
+    wanted += _distinct([Probe(name, weight, Layout()) for name, weight in weights])
+    variables = [taps[p.state] if p.state else rebuilt.get(p.variable, p.variable) for p in wanted]
+    fused, *variables = fuse([rebuilt.get(loss, loss), *variables])
+    gradients = aesara.grad(fused, variables, disconnected_inputs="ignore")
     return [
-        replace(state, name=f"grad.{state.name}", variable=gradient[:: state.order])
-        for state, gradient in zip(tapped_states, gradients, strict=True)
+        replace(probe, name=f"grad.{probe.name}", variable=probe.in_input_order(gradient))
+        for probe, gradient in zip(wanted, gradients, strict=True)
     ]
 
 
-def weight_gradients(loss: TensorVariable, weights: Sequence[tuple[str, Variable]]) -> list[Probe]:
-    """dLoss/dweight, as "grad.<weight>"."""
-    fused, *variables = fuse([loss, *(variable for _, variable in weights)])
-    gradients = aesara.grad(fused, variables, disconnected_inputs="ignore")
-    pairs = zip(weights, gradients, strict=True)
-    probes = _distinct([Probe(name, gradient, Layout()) for (name, _), gradient in pairs])
-    return [replace(probe, name=f"grad.{probe.name}") for probe in probes]
+def _is_sequence(probe: Probe) -> bool:
+    """Outside a scan, a vector at each position. So not a mask."""
+    return probe.scan is None and probe.variable.broadcastable[2:] == (False,)
 
 
 def _is_named(variable: Variable) -> bool:
@@ -95,8 +101,8 @@ def _inside(scan: Apply, layouts: Layouts) -> Iterator[Probe]:
     prefix = ("forward" if order == scans.FORWARD else "backward") if unnamed else op.name
     layout = layouts.of_scan(scan).strided(order)
     for variable, sequence in zip(inner, scans.reveal(scan, inner), strict=True):
-        index = returned.index(variable) if variable in returned else None
-        is_state = index is not None and index < n_states
+        index = returned.index(variable) if variable in returned else len(returned)
+        is_state = index < n_states
         name = variable.name if variable in watched else f"{'state' if is_state else 'out'}{index}"
         axes = layout.axes
         if hasattr(variable.tag, "axes"):
@@ -108,7 +114,7 @@ def _inside(scan: Apply, layouts: Layouts) -> Iterator[Probe]:
             sequence[::order],
             replace(layout, axes=axes),
             scan,
-            index if is_state else None,
+            (scan, index) if is_state else None,
         )
 
 

@@ -1,6 +1,6 @@
 """Reading a scan's wiring, and rebuilding it so that it shows more."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from aesara import tensor
@@ -17,6 +17,7 @@ from aesara.tensor.subtensor import Subtensor, get_idx_list
 from bilstm_theano.debug.naming import rank
 
 FORWARD, BACKWARD, UNKNOWN = 1, -1, 0
+State = tuple[Apply, int]  # a scan, and a place among its states
 
 
 def scans_in(outputs: Sequence[Variable]) -> list[Apply]:
@@ -100,25 +101,27 @@ def reveal(scan: Apply, inner: Sequence[TensorVariable]) -> list[TensorVariable]
 
 
 def add_taps(
-    loss: TensorVariable, state_indices: Mapping[Apply, Sequence[int]]
-) -> tuple[TensorVariable, list[TensorVariable]]:
-    """The same loss, with a sequence of zeros added to each chosen state inside its step.
+    loss: TensorVariable, states: Sequence[State]
+) -> tuple[dict[Variable, Variable], dict[State, TensorVariable]]:
+    """Rebuild a loss with a sequence of zeros, a tap, added to each state inside its step.
 
-    The gradient by such a sequence is the gradient by the state, recurrence included.
-    `grad(loss, h)` is not: it counts only what reads `h` after the scan has ended.
+    The gradient by the tap is the gradient by the state, recurrence included. `grad(loss, h)`
+    is not: it counts only what reads `h` after the scan has ended.
+    Returns the variables that had to be rebuilt, and the taps.
     """
     rebuilt: dict[Variable, Variable] = {}
-    taps = {}
+    taps: dict[State, TensorVariable] = {}
     for node in io_toposort([], [loss]):
         inputs = [rebuilt.get(variable, variable) for variable in node.inputs]
-        if state_indices.get(node):
-            copy, taps[node] = _tapped(node.op, inputs, state_indices[node])
+        if own := [state for state in states if state[0] is node]:
+            copy, new_taps = _tapped(node.op, inputs, [index for _, index in own])
+            taps.update(zip(own, new_taps, strict=True))
         elif any(variable in rebuilt for variable in node.inputs):
             copy = node.clone_with_new_inputs(inputs)
         else:
             continue
         rebuilt.update(zip(node.outputs, copy.outputs, strict=True))
-    return rebuilt.get(loss, loss), [tap for scan in state_indices for tap in taps.get(scan, [])]
+    return rebuilt, taps
 
 
 def _tapped(

@@ -28,6 +28,14 @@ class Values(dict[str, np.ndarray]):
         """The array without its padding. The masked axes become one."""
         return self[name][self.masks[name]] if name in self.masks else self[name]
 
+    def of_row(self, name: str, row: int) -> np.ndarray:
+        """One sentence of the batch, without its padding."""
+        axis = self.axes[name].index("B")
+        array, mask = self[name].take(row, axis), self.masks.get(name)
+        if mask is None:
+            return array
+        return array[mask.take(row, axis) if axis < mask.ndim else mask]
+
     def table(self) -> str:
         """One line a variable, with statistics over its real positions."""
         rows = [

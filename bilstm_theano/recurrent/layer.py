@@ -111,7 +111,9 @@ class Recurrent(Debuggable):
             final.append([state[-1] for state in scanned])
 
         states = self._join(every)
-        *positions, _ = getattr(seq_x.tag, "axes", "TBn" if seq_x.ndim == 3 else "Tn")
+        positions = ("T", "B")[: seq_x.ndim - 1]
+        if mask is not None:
+            positions = getattr(mask.tag, "axes", positions)  # a decoder's time is not the input's
         axes = " ".join([*positions, "n_out"])
         output = named(states[self.cell.states[-1]], f"{self.name}.output", axes, mask)
         return Run(output, states, self._join(final))

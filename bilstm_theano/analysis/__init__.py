@@ -1,0 +1,1 @@
+"""The self-check, gate traces, gradient flow and comparisons."""
