@@ -38,6 +38,10 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+def option_names(*groups: Any) -> list[str]:
+    return [item.name for group in groups for item in fields(group)]
+
+
 def option_types(group: Any) -> dict[str, type]:
     """Each option's type, `int | None` counting as int."""
     hints = get_type_hints(group)

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import fields
 from typing import Any
 
-from bilstm_theano.options import flag, option_types
+from bilstm_theano.options import flag, option_names, option_types
 
 _METAVARS = {int: "N", float: "X"}
 
@@ -32,5 +32,5 @@ def add_options(
 
 
 def given_options(args: argparse.Namespace, *groups: Any) -> dict[str, Any]:
-    names = [item.name for group in groups for item in fields(group)]
+    names = option_names(*groups)
     return {name: value for name in names if (value := getattr(args, name, None)) is not None}

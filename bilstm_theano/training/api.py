@@ -116,6 +116,8 @@ def _run(
     trainer = Trainer(task, splits.train, splits.dev, options, ranks, say)
     if resumed:
         trainer.progress = resumed.load_checkpoint(trainer.state())
+        if (done := len(trainer.progress.history)) > options.epochs:
+            raise UserError(f"cannot resume with --epochs {options.epochs}: {done} are done")
         say(f"Resuming from step {trainer.progress.step:,}.")
     ranks.wait()  # the other ranks have read the folder before the first one writes it
     folder = folder if ranks.rank == 0 else None

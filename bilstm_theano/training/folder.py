@@ -25,8 +25,9 @@ from bilstm_theano.training.progress import Progress
 RECORD, CHECKPOINT, HISTORY = "run.json", "checkpoint.safetensors", "history.jsonl"
 CURVES, SCORES = "curves.png", "scores.json"
 PREDICTIONS, ERRORS = "test_predictions.jsonl", "test_errors.txt"
+COMPARED = "compared.json"  # what `compare` needs of a finished run
 
-_REPORTS = (SCORES, CURVES, PREDICTIONS, ERRORS)
+_REPORTS = (COMPARED, SCORES, CURVES, PREDICTIONS, ERRORS)
 # Removed in this order, so that what a kill leaves is never taken for more than it is.
 _FILES = (*_REPORTS, HISTORY, CHECKPOINT, saving.WEIGHTS, saving.DESCRIPTION, RECORD)
 

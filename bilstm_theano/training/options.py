@@ -1,14 +1,14 @@
 """The options of a run that belong to neither the reader nor the network."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from bilstm_theano.data.catalog import CATALOG
 from bilstm_theano.data.options import ReadOptions
 from bilstm_theano.errors import UserError
-from bilstm_theano.options import build, check_names, option
+from bilstm_theano.options import build, check_names, option, option_names
 from bilstm_theano.tasks.options import TASK_NAMES, ModelOptions
 
 
@@ -29,19 +29,19 @@ class DataOptions:
 
 @dataclass(frozen=True)
 class TrainOptions:
-    """Training. Options with no default here are settled from the task and the data."""
+    """Training. The types are those after `settle_training`, which leaves no number None."""
 
-    epochs: int | None = option(None, "most passes over the data", minimum=1)
-    batch_size: int | None = option(None, "examples per step, over all MPI ranks", minimum=1)
+    epochs: int = option(None, "most passes over the data", minimum=1)
+    batch_size: int = option(None, "examples per step, over all MPI ranks", minimum=1)
     optimizer: str = option("adam", "the update rule", choices=("adam", "sgd"))
-    lr: float | None = option(None, "learning rate", minimum=0, maximum=3e38)
-    clip: float | None = option(None, "largest norm of the gradient; 0 is no limit", minimum=0)
-    patience: int | None = option(None, "stop after this many epochs with no dev gain", minimum=1)
-    lr_patience: int | None = option(
+    lr: float = option(None, "learning rate", minimum=0, maximum=3e38)
+    clip: float = option(None, "largest norm of the gradient; 0 is no limit", minimum=0)
+    patience: int = option(None, "stop after this many epochs with no dev gain", minimum=1)
+    lr_patience: int = option(
         None, "lower the learning rate after this many epochs with no dev gain", minimum=1
     )
-    lr_decay: float | None = option(None, "the factor that lowers it", minimum=0, maximum=1)
-    average: float | None = option(
+    lr_decay: float = option(None, "the factor that lowers it", minimum=0, maximum=1)
+    average: float = option(
         None, "average the weights over about this many epochs; 0 is off", minimum=0
     )
     seed: int = option(0, "seed for the weights, the dev split, batches and dropout", minimum=0)
@@ -69,7 +69,12 @@ class RunOptions:
 
 
 OPTION_GROUPS = (DataOptions, ReadOptions, ModelOptions, TrainOptions, RunOptions)
-OPTION_NAMES = [item.name for group in OPTION_GROUPS for item in fields(group)]
+OPTION_NAMES = option_names(*OPTION_GROUPS)
+# What the rows of a comparison may differ in.
+VARIABLE_OPTIONS = [
+    *(name for name in option_names(ReadOptions, ModelOptions, TrainOptions) if name != "seed"),
+    "fuse",
+]
 SPLIT_NAMES = ("train", "dev", "test")
 
 # For the options that a task has no default of its own for.
@@ -83,7 +88,7 @@ def checked(options: Mapping[str, Any]) -> dict[str, Any]:
     given = {name: value for name, value in options.items() if value is not None}
     plain = {name: value for name, value in given.items() if name not in SPLIT_NAMES}
     for group in OPTION_GROUPS:
-        given |= {name: x for name, x in asdict(build(group, plain)).items() if name in plain}
+        given |= {name: x for name, x in vars(build(group, plain)).items() if name in plain}
     if given.get("resume") and given.get("overwrite"):
         raise UserError("give --resume or --overwrite, not both")
     if given.get("resume") and "out" not in given:

@@ -3,7 +3,6 @@
 import os
 import platform
 from collections.abc import Mapping
-from dataclasses import fields
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from bilstm_theano import __version__
 from bilstm_theano.data.options import ReadOptions
 from bilstm_theano.errors import UserError
 from bilstm_theano.fusion.threads import thread_count
-from bilstm_theano.options import flag
+from bilstm_theano.options import flag, option_names
 from bilstm_theano.training.files import read_json
 from bilstm_theano.training.folder import CHECKPOINT, HISTORY, RECORD, RunFolder
 from bilstm_theano.training.options import SPLIT_NAMES, RunOptions
@@ -20,9 +19,9 @@ from bilstm_theano.training.options import SPLIT_NAMES, RunOptions
 Record = dict[str, Any]
 
 _LIBRARIES = ("aesara", "numba", "numpy", "safetensors")
-_ABOUT_THE_RUN = {item.name for item in fields(RunOptions)}
+_ABOUT_THE_RUN = set(option_names(RunOptions))
 # What the reader is told matters only through the data's hashes.
-_MAY_CHANGE = {"epochs", "patience", *SPLIT_NAMES, *(item.name for item in fields(ReadOptions))}
+_MAY_CHANGE = {"epochs", "patience", *SPLIT_NAMES, *option_names(ReadOptions)}
 _PATHS = {"vectors", "init_from", *SPLIT_NAMES}
 
 
