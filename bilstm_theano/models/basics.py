@@ -4,6 +4,7 @@ import numpy as np
 from aesara import tensor
 from aesara.tensor import TensorVariable as Tensor
 from aesara.tensor.special import log_softmax
+from aesara.tensor.subtensor import advanced_subtensor1
 
 from bilstm_theano.models.weights import Weights
 
@@ -17,8 +18,8 @@ def as_rows(x: Tensor) -> Tensor:
 
 
 def look_up(table: Tensor, ids: Tensor, size: int) -> Tensor:
-    """`table[ids]` for a matrix of ids. A table that is read only so is updated sparsely."""
-    return table[ids.flatten()].reshape((ids.shape[0], ids.shape[1], size))
+    """`table[ids]`: (..., size). A table that is read in no other way is updated sparsely."""
+    return advanced_subtensor1(table, ids.flatten()).reshape((*ids.shape, size))
 
 
 def pick(scores: Tensor, classes: Tensor) -> Tensor:

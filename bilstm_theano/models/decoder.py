@@ -81,7 +81,7 @@ class Decoder:
         if (condition := start.states.get("condition")) is not None:
             # The condition is the input of every step.
             x = side_by_side([x, mask[:, :, None] * condition[None, :, :]])
-        outputs, final = {}, {}
+        outputs, final = {}, States()
         context: list[Tensor] = []
         for layer in self.layers:
             names = {key: f"{layer.name}.{key}" for key in layer.cell.states}

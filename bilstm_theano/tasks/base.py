@@ -6,7 +6,6 @@ from dataclasses import asdict, replace
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
-from aesara.graph.basic import graph_inputs
 from aesara.tensor import TensorVariable as Tensor
 
 from bilstm_theano.data.batches import batch_indices
@@ -15,8 +14,6 @@ from bilstm_theano.data.limits import MAX_SEQUENCE_LENGTH, check_length
 from bilstm_theano.data.tokenize import TextStyle
 from bilstm_theano.data.vectors import read_vectors
 from bilstm_theano.errors import UserError
-from bilstm_theano.fusion.function import function
-from bilstm_theano.fusion.fuse import fuse
 from bilstm_theano.metrics.scores import Scores
 from bilstm_theano.models.feed import Feed, Graph
 from bilstm_theano.models.weights import Weights
@@ -24,6 +21,7 @@ from bilstm_theano.options import build, check_names, flag
 from bilstm_theano.recurrent.cell import Cell
 from bilstm_theano.recurrent.layer import Recurrent
 from bilstm_theano.tasks import defaults
+from bilstm_theano.tasks.compiled import Compiled, compile_named
 from bilstm_theano.tasks.encoding import Batch, Encoded, Random, encode
 from bilstm_theano.tasks.inputs import as_list, cut_texts, is_blank, looks_unsegmented, read_frames
 from bilstm_theano.tasks.options import DecodeOptions, ModelOptions
@@ -67,7 +65,7 @@ class Task(ABC):
         self.params = weights.params
         self.layers = self.network.layers  # in the order they run; not the one that spells words
         self.use_fusion = True
-        self._functions: dict[tuple[str, bool], Callable[[Batch], Batch]] = {}
+        self._functions: dict[tuple[str, bool], Compiled] = {}
         self._noted: set[object] = set()  # what the user has been told
 
     @classmethod
@@ -229,11 +227,8 @@ class Task(ABC):
         tokens, texts = cut_texts(items, self.style, pretokenized, segmenter)
         check_length(tokens.lengths.max(initial=0), self.longest_input)
         uncut = self.style.needs_segmenter and not pretokenized and segmenter is None
-        if (
-            uncut
-            and _SEGMENTER not in self._noted
-            and looks_unsegmented(tokens, self.schema["words"])
-        ):
+        words = self.schema["words"]
+        if uncut and _SEGMENTER not in self._noted and looks_unsegmented(tokens, words):
             self._noted.add(_SEGMENTER)
             note(_SEGMENTER)
         return Corpus(tokens=tokens, style=self.style), texts
@@ -246,13 +241,11 @@ class Task(ABC):
         for indices in batch_indices(encoded.lengths, rows, None, _PREDICTION_TOKENS):
             yield indices, self.batch(encoded, indices)
 
-    def _function(
-        self, name: str, outputs: Callable[[], dict[str, Tensor]]
-    ) -> Callable[[Batch], Batch]:
+    def _function(self, name: str, outputs: Callable[[], dict[str, Tensor]]) -> Compiled:
         """A function from named arrays to named arrays, compiled when it is first wanted."""
         key = (name, self.use_fusion)
         if key not in self._functions:
-            self._functions[key] = _compile(outputs(), self.use_fusion, set(self.params.values()))
+            self._functions[key] = compile_named(outputs(), self.use_fusion)
         return self._functions[key]
 
     def _forward(self, batch: Batch, *names: str) -> Batch:
@@ -287,16 +280,3 @@ class Task(ABC):
         expected = kind(len(self.schema.mean), "words" in self.schema.vocabularies)
         if given != expected:
             raise UserError(f"the model reads {expected}, but was given {given}")
-
-
-def _compile(
-    outputs: dict[str, Tensor], use_fusion: bool, params: set[Tensor]
-) -> Callable[[Batch], Batch]:
-    results = list(outputs.values())
-    inputs = [leaf for leaf in graph_inputs(results) if leaf.name and leaf not in params]
-    compiled = function(inputs, fuse(results) if use_fusion else results)
-
-    def run(batch: Batch) -> Batch:
-        return dict(zip(outputs, compiled(*(batch[leaf.name] for leaf in inputs)), strict=True))
-
-    return run

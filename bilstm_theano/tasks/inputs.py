@@ -95,7 +95,9 @@ def _segment(texts: list[str], segmenter: Any) -> dict[str, list[str]]:
     if callable(segmenter):
         rows = [" ".join(segmenter(text)).split() for text in texts]
     else:
-        records = segmenter.predict(texts) if hasattr(segmenter, "predict") else [None]
+        if not hasattr(segmenter, "predict"):
+            raise UserError("segmenter must be a loaded model, or a function from a text to words")
+        records = segmenter.predict(texts)
         if not all(isinstance(record, Segmented) for record in records):
             raise UserError("--segmenter needs a model that was trained on segmented text")
         rows = [record.words for record in records]

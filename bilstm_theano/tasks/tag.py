@@ -79,7 +79,8 @@ class TagTask(Task):
             tokens = corpus.tokens.flat()
         gap = None if corpus.tokens is None else "" if self.style.inputs == "characters" else " "
         kind, scheme = Segmented if self.style.segmentation else Tagged, self.schema.scheme
-        rest = zip(texts or [None] * len(corpus), labels, chances, strict=True)
+        sources: Sequence[str | None] = texts or [None for _ in lengths]
+        rest = zip(sources, labels, chances, strict=True)
         return [
             kind(tokens[a:b], tags[a:b], partial(_find_spans, scheme, text, gap), label, chance)
             for (a, b), (text, label, chance) in zip(pairwise(offsets.tolist()), rest, strict=True)

@@ -17,7 +17,6 @@ from bilstm_theano.models.feed import Feed
 from bilstm_theano.models.generator import Generator
 from bilstm_theano.models.seq2seq import Seq2Seq
 from bilstm_theano.tasks.base import Task
-from bilstm_theano.tasks.encoding import Batch
 from bilstm_theano.tasks.options import DecodeOptions
 from bilstm_theano.tasks.records import Generated, Record
 from bilstm_theano.tasks.search import Arrays, sampler, search
@@ -73,8 +72,8 @@ class WritingTask(Task):
         return records
 
     def _step(self, previous: np.ndarray, states: Arrays, memory: Arrays) -> tuple[Any, Arrays]:
-        arrays: Batch = {"previous": previous, **states, **memory}
-        results = self._function("step", self._step_graph)(arrays)
+        step = self._function("step", lambda: self._step_graph(states | memory))
+        results = step({"previous": previous, **states, **memory})
         return results.pop("log_p"), states | results
 
     def _start_graph(self) -> dict[str, Tensor]:
@@ -82,11 +81,10 @@ class WritingTask(Task):
         memory = {} if start.memory is None else start.memory._asdict()
         return self.network.decoder.first_states(start) | memory
 
-    def _step_graph(self) -> dict[str, Tensor]:
-        # A step takes whatever the start gives.
+    def _step_graph(self, arrays: Arrays) -> dict[str, Tensor]:
         given = {
-            name: tensor.TensorType("float32", [None] * value.ndim)(name)
-            for name, value in self._start_graph().items()
+            name: tensor.TensorType("float32", [None] * array.ndim)(name)
+            for name, array in arrays.items()
         }
         parts = [given.pop(name) for name in Memory._fields if name in given]
         start = Start(given, Memory(*parts) if parts else None)

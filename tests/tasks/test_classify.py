@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+from tiny_tasks import tiny, whole_batch
+
+import bilstm_theano as bt
+from bilstm_theano.data.corpus import Sequences
+from bilstm_theano.tasks.ngrams import NgramBags
+
+
+def bags(*rows, are_characters=False):
+    batch = NgramBags(Sequences.of(rows), 2**20, are_characters)(np.arange(len(rows)), None)
+    np.testing.assert_allclose((batch["ngram_weights"] ** 2).sum(1), [bool(r) for r in rows], 1e-5)
+    return [set(ids[real > 0].tolist()) for ids, real in zip(*batch.values(), strict=True)]
+
+
+def spelled_out(words):
+    pieces = {f" {w} "[i : i + n] for w in words for n in (3, 4, 5) for i in range(len(w) + 3 - n)}
+    return pieces | {tuple(words[i : i + n]) for n in (1, 2) for i in range(len(words) + 1 - n)}
+
+
+def test_bags_share_just_the_ngrams_that_their_texts_share():
+    rows = [["not", "good", "not"], [], ["a"], ["good", "not", "goodness"]]
+    hashed, plain = bags(*rows), list(map(spelled_out, rows))
+    assert [len(a & b) for a in hashed for b in hashed] == [
+        len(a & b) for a in plain for b in plain
+    ]
+
+
+def test_hashes_are_those_that_saved_models_were_trained_with():
+    assert bags(["It"]) == [{66910, 656067, 895954, 1040082}]
+    assert bags(["很", "好"], are_characters=True) == [{191962, 204482, 366927}]
+
+
+def test_last_pooling_takes_the_backward_half_from_the_first_word():
+    task, corpus = tiny("classify", pooling="last", ngrams=False)
+    graph, batch = task.graph(training=False), whole_batch(task, corpus)
+    inputs = [graph.inputs["words"], graph.inputs["mask"]]
+    logits = bt.function(inputs, graph.outputs["label_logits"])(batch["words"], batch["mask"])
+
+    table, W, b = (task.params[k].get_value() for k in ("words.embeddings", "label.W", "label.b"))
+    h = bt.function([], task.layers[0](table[batch["words"][2, :4]]))()
+    np.testing.assert_allclose(logits[2], np.r_[h[-1, :5], h[0, 5:]] @ W + b, atol=1e-5)
+
+
+def test_unsegmented_chinese_needs_no_option():
+    task, _ = tiny("classify", [("房间很干净", "好"), ("服务太差了", "差")])
+    assert "净" in task.schema["words"]
+    (record,) = task.predict(["房间太差"])
+    assert sum(record.probabilities.values()) == pytest.approx(1)
+    assert record.probability == record.probabilities[record.label] >= 0.5

@@ -1,0 +1,34 @@
+"""Untrained tasks that are small enough to check by hand."""
+
+import numpy as np
+
+from bilstm_theano.data.read import read_corpus
+from bilstm_theano.tasks.options import ModelOptions
+from bilstm_theano.tasks.registry import TASKS
+
+EXAMPLES = {
+    "tag": [
+        ("fly to New York on May 2", "O O B-to I-to O B-day I-day", "flight"),
+        (["Taipei"], ["B-to"], "city"),
+        (["fares", "to", "Taipei"], ["O", "O", "B-to"], "fare"),
+    ],
+    "classify": [("a very good film indeed", "good"), ("dull", "bad"), ("not a good plot", "bad")],
+    "generate": [("elf", "Aelawen"), ("dwarf", "Bor"), ("elf", "Luiel")],
+    "seq2seq": [("cats", "K AE T S"), ("a", "AH"), ("tack", "T AE K")],
+}
+
+
+def tiny(name, examples=None, cell=None, **options):
+    """A task and its corpus. Its weights are all random, so that none hides behind a zero."""
+    corpus = read_corpus(EXAMPLES[name] if examples is None else examples, name)
+    chosen = ModelOptions(**{"hidden": 5, "embedding": 4, **options})
+    task = TASKS[name].create(chosen, corpus, 0, cell)
+    rng = np.random.default_rng(0)
+    for param in task.params.values():
+        noise = rng.standard_normal(param.get_value().shape, np.float32)
+        param.set_value(param.get_value() + 0.2 * noise)
+    return task, corpus
+
+
+def whole_batch(task, corpus, rng=None):
+    return task.batch(task.encode(corpus), np.arange(len(corpus)), rng)
