@@ -10,32 +10,41 @@ __version__ = "0.1.0"
 aesara_setup.prepare()
 
 if TYPE_CHECKING:
-    from aesara import grad, scan, shared, tensor
-
-    from bilstm_theano.debug.naming import watch
+    from bilstm_theano.analysis.check import check
+    from bilstm_theano.debug.function import debug_function
+    from bilstm_theano.debug.naming import named, watch
     from bilstm_theano.errors import UserError
     from bilstm_theano.fusion.function import function
-    from bilstm_theano.fusion.fuse import fuse
+    from bilstm_theano.fusion.fuse import fuse, kernel_source, unfused
+    from bilstm_theano.fusion.threads import set_threads
     from bilstm_theano.recurrent.cell import Cell
     from bilstm_theano.recurrent.gru import GRU, BiGRU
     from bilstm_theano.recurrent.layer import Recurrent
     from bilstm_theano.recurrent.lstm import LSTM, BiLSTM
     from bilstm_theano.recurrent.rnn import RNN, BiRNN
     from bilstm_theano.recurrent.stack import Stack
+    from bilstm_theano.symbolic import grad, scan, shared, tensor
+    from bilstm_theano.training.api import train
+    from bilstm_theano.training.model import Model, load
 
 # Importing Aesara takes a second, so each name loads when it is first used.
 _NAMES_BY_MODULE = {
-    "aesara": ["grad", "scan", "shared", "tensor"],
-    ".debug.naming": ["watch"],
+    ".symbolic": ["grad", "scan", "shared", "tensor"],
+    ".analysis.check": ["check"],
+    ".debug.function": ["debug_function"],
+    ".debug.naming": ["named", "watch"],
     ".errors": ["UserError"],
     ".fusion.function": ["function"],
-    ".fusion.fuse": ["fuse"],
+    ".fusion.fuse": ["fuse", "kernel_source", "unfused"],
+    ".fusion.threads": ["set_threads"],
     ".recurrent.cell": ["Cell"],
     ".recurrent.gru": ["GRU", "BiGRU"],
     ".recurrent.layer": ["Recurrent"],
     ".recurrent.lstm": ["LSTM", "BiLSTM"],
     ".recurrent.rnn": ["RNN", "BiRNN"],
     ".recurrent.stack": ["Stack"],
+    ".training.api": ["train"],
+    ".training.model": ["Model", "load"],
 }
 
 __all__ = [
@@ -46,15 +55,24 @@ __all__ = [
     "BiLSTM",
     "BiRNN",
     "Cell",
+    "Model",
     "Recurrent",
     "Stack",
     "UserError",
+    "check",
+    "debug_function",
     "function",
     "fuse",
     "grad",
+    "kernel_source",
+    "load",
+    "named",
     "scan",
+    "set_threads",
     "shared",
     "tensor",
+    "train",
+    "unfused",
     "watch",
 ]
 

@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+from types import ModuleType
 
 # blas__ldflags: detecting BLAS needs distutils, which is gone.
 # cxx: nothing here needs a C compiler, and Aesara warns where it finds none.
@@ -18,3 +19,5 @@ def prepare() -> None:
     logging.getLogger("aesara.tensor.blas").setLevel(logging.ERROR)
     # Scan's Cython loop does not build on 3.12; without the module, scan uses its Python loop.
     sys.modules.setdefault("aesara.scan.scan_perform_ext", None)  # type: ignore[arg-type]
+    # This module of message-passing Ops would start MPI in every process where mpi4py is installed.
+    sys.modules.setdefault("aesara.tensor.io", ModuleType("aesara.tensor.io"))

@@ -19,6 +19,7 @@ from bilstm_theano.errors import UserError
 from bilstm_theano.recurrent.cell import Cell
 from bilstm_theano.recurrent.debuggable import Debuggable
 from bilstm_theano.recurrent.inputs import CountSteps, checked_state
+from bilstm_theano.symbolic import scan
 
 States = Mapping[str, TensorVariable]  # by the cell's names: "c", "h"
 
@@ -97,7 +98,7 @@ class Recurrent(Debuggable):
         every, final = [], []  # per direction, per state
         for d, direction in enumerate(self.directions):
             sequences = [*masks, seq_x]
-            scanned, _ = aesara.scan(
+            scanned, _ = scan(
                 fn=self.cell.checked_step if mask is None else self.cell.masked_step,
                 sequences=[sequence[::-1] for sequence in sequences] if d else sequences,
                 outputs_info=[self._start(key, d, seq_x, initial) for key in self.cell.states],
