@@ -10,7 +10,7 @@ from aesara.graph import Apply, Constant, Variable
 from aesara.graph.basic import graph_inputs
 from aesara.tensor.basic import AllocEmpty, ScalarFromTensor
 from aesara.tensor.elemwise import DimShuffle
-from aesara.tensor.shape import Unbroadcast
+from aesara.tensor.shape import SpecifyShape, Unbroadcast
 from aesara.tensor.subtensor import IncSubtensor, Subtensor, indices_from_subtensor
 
 from bilstm_theano.fusion.scan_call import Slot
@@ -134,7 +134,7 @@ def _whole_sequence(sequence: Variable, n_steps: Variable) -> Variable:
 
 def _initial_state(buffer: Variable) -> Variable:
     """Scan keeps it in the first row of an otherwise empty buffer."""
-    node = buffer.owner
+    node = (buffer.owner.inputs[0] if _is_made_by(buffer, SpecifyShape) else buffer).owner
     if not (node and isinstance(node.op, IncSubtensor) and _is_made_by(node.inputs[0], AllocEmpty)):
         raise Unsupported("it has been rewritten; call fuse on the graph as it was built")
     row = node.inputs[1]  # (1, B, width)
