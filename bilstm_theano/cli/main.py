@@ -1,6 +1,8 @@
 """The `bilstm-theano` command: choosing a verb, and ending cleanly whatever happens."""
 
 import argparse
+import atexit
+import gc
 import io
 import os
 import signal
@@ -32,6 +34,7 @@ bilstm-theano predict runs/mine texts.txt"""
 
 def main(argv: Sequence[str] | None = None) -> int:
     _write_utf8()
+    _collect_garbage_rarely()
     args = _parse(list(sys.argv[1:] if argv is None else argv))
     previous_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)  # as Ctrl-C
     try:
@@ -62,6 +65,12 @@ def _write_utf8() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+
+
+def _collect_garbage_rarely() -> None:
+    """Importing Aesara and building graphs make many objects that live to the end."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 def _parse(argv: list[str]) -> argparse.Namespace:

@@ -15,6 +15,7 @@ from bilstm_theano.fusion.function import function
 from bilstm_theano.fusion.fuse import fuse
 from bilstm_theano.fusion.rows import add_rows
 from bilstm_theano.tasks.base import Task
+from bilstm_theano.training.layout import Layout
 
 Rows = tuple[np.ndarray, np.ndarray]  # ids (n,) and the gradient of each one's row (n, width)
 
@@ -24,11 +25,11 @@ class Gradients:
     """Sums over a batch. A table has gradients only for the rows that were read, each once."""
 
     loss: float
-    dense: dict[str, np.ndarray]
+    dense: np.ndarray  # flat, as in the layout
     sparse: dict[str, Rows]
 
     def norm(self) -> float:
-        arrays = [*self.dense.values(), *(rows for _, rows in self.sparse.values())]
+        arrays = [self.dense, *(rows for _, rows in self.sparse.values())]
         squares = sum(float(np.vdot(array, array)) for array in arrays)
         if squares == np.inf:  # huge gradients can still be clipped, if they are finite
             squares = sum(float(np.square(array, dtype=np.float64).sum()) for array in arrays)
@@ -41,32 +42,35 @@ class GradientFunction:
         loss = fuse(graph.loss) if task.use_fusion else graph.loss
         self._inputs = list(graph.inputs)
         self._lookups = _table_lookups(loss, task.params)
-        self._shapes = {name: p.get_value(borrow=True).shape for name, p in task.params.items()}
-        self._dense = [name for name in task.params if name not in self._lookups]
-        self._slots = {name: np.empty(self._shapes[name][0], np.intp) for name in self._lookups}
+        shapes = {name: param.get_value(borrow=True).shape for name, param in task.params.items()}
+        self.layout = Layout(shapes, self._lookups)
+        self._dense = np.empty(self.layout.dense_size, np.float32)
+        self._slots = {name: np.empty(shapes[name][0], np.intp) for name in self._lookups}
 
         lookups = [node for nodes in self._lookups.values() for node in nodes]
-        targets = [task.params[name] for name in self._dense] + [node.out for node in lookups]
+        dense = [task.params[name] for name in self.layout.dense]
+        targets = [*dense, *(node.out for node in lookups)]
         gradients = aesara.grad(loss, targets, disconnected_inputs="ignore")
-        outputs = [loss, *gradients, *(node.inputs[1] for node in lookups)]
+        outputs = [loss, *gradients[: len(dense)]]
+        for node, rows in zip(lookups, gradients[len(dense) :], strict=True):
+            outputs += [node.inputs[1], rows]
         self._function = function(list(graph.inputs.values()), outputs, on_unused_input="ignore")
-        self._n_lookups = len(lookups)
 
     def __call__(self, batch: Mapping[str, np.ndarray]) -> Gradients:
-        loss, *results = self._function(*(batch[name] for name in self._inputs))
-        n_dense, n_lookups = len(self._dense), self._n_lookups
-        dense = dict(zip(self._dense, results[:n_dense], strict=True))
-        reads = zip(results[n_dense + n_lookups :], results[n_dense:][:n_lookups], strict=True)
+        """The result holds until the next call."""
+        results = iter(self._function(*(batch[name] for name in self._inputs)))
+        loss = float(next(results))
+        np.concatenate([next(results).reshape(-1) for _ in self.layout.dense], out=self._dense)
         sparse = {
-            name: self.merge_rows(name, [next(reads) for _ in nodes])
+            name: self.merge_rows(name, [(next(results), next(results)) for _ in nodes])
             for name, nodes in self._lookups.items()
         }
-        return Gradients(float(loss), dense, sparse)
+        return Gradients(loss, self._dense, sparse)
 
     def zeros(self) -> Gradients:
         """The gradients of no examples."""
-        dense = {name: np.zeros(self._shapes[name], np.float32) for name in self._dense}
-        return Gradients(0.0, dense, {name: self.merge_rows(name, []) for name in self._lookups})
+        sparse = {name: self.merge_rows(name, []) for name in self._lookups}
+        return Gradients(0.0, np.zeros_like(self._dense), sparse)
 
     def merge_rows(self, table: str, parts: list[Rows]) -> Rows:
         """Add up the gradients of equal ids."""
@@ -76,7 +80,7 @@ class GradientFunction:
         slots[ids] = positions
         distinct = ids[slots[ids] == positions]
         slots[distinct] = positions[: len(distinct)]
-        total = np.zeros((len(distinct), self._shapes[table][1]), np.float32)
+        total = np.zeros((len(distinct), self.layout.shapes[table][1]), np.float32)
         for part_ids, rows in parts:
             add_rows(total, slots[part_ids], rows)
         return distinct, total

@@ -17,7 +17,8 @@ from bilstm_theano.training.folder import RunFolder
 from bilstm_theano.training.gradients import GradientFunction
 from bilstm_theano.training.inspection import ADVICE, first_batch_table, nonfinite_message
 from bilstm_theano.training.interrupts import deferred_interrupts
-from bilstm_theano.training.optimizers import OPTIMIZERS, WeightAverage, Weights
+from bilstm_theano.training.layout import Weights
+from bilstm_theano.training.optimizers import OPTIMIZERS, WeightAverage
 from bilstm_theano.training.options import RunOptions, TrainOptions
 from bilstm_theano.training.progress import Progress, dev_scores, scores_text
 from bilstm_theano.training.ranks import Ranks
@@ -41,19 +42,25 @@ class Trainer:
         self.ranks, self.say = ranks, say
         self.encoded = task.encode(train)
         self.progress = Progress(options.lr)
-        self.best = get_weights(task)
-        self.weights = {name: np.array(array, order="C") for name, array in self.best.items()}
-        self.optimizer = OPTIMIZERS[options.optimizer](self.weights)
-        horizon = options.average * math.ceil(len(train) / options.batch_size)
-        self.average = WeightAverage(self.weights, horizon) if horizon else None
         self.gradients_of = GradientFunction(task)
+        self.layout = self.gradients_of.layout
+        self.best = get_weights(task)
+        blocks = self.layout.blocks(self.best)
+        self.weights = self.layout.views(blocks)
+        self.optimizer = OPTIMIZERS[options.optimizer](blocks)
+        horizon = options.average * math.ceil(len(train) / options.batch_size)
+        self.average = WeightAverage(blocks, horizon) if horizon else None
 
     def state(self) -> Weights:
         """Every array that training changes, by the name it has in a checkpoint."""
-        groups = {"weights": self.weights, **self.optimizer.moments}
+        groups = {"weights": self.optimizer.weights, **self.optimizer.moments}
         if self.average:
             groups["average"] = self.average.values
-        return {f"{key}/{name}": group[name] for key, group in groups.items() for name in group}
+        return {
+            f"{group}/{name}": array
+            for group, blocks in groups.items()
+            for name, array in self.layout.views(blocks).items()
+        }
 
     def run(self, run: RunOptions, folder: RunFolder | None) -> None:
         """Train until done, and leave the best weights in the task. Only rank 0 has a folder."""
@@ -149,7 +156,7 @@ class Trainer:
 
     def _finite_weights(self) -> Weights:
         """What is scored and saved. The last update may itself have overflowed."""
-        weights = self.average.values if self.average else self.weights
+        weights = self.layout.views(self.average.values) if self.average else self.weights
         for name, array in weights.items():
             if not np.isfinite(array).all():
                 raise UserError(f"{name} overflowed in epoch {self.progress.epoch}. {ADVICE}")

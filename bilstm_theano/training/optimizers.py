@@ -7,8 +7,7 @@ from aesara import tensor
 
 from bilstm_theano.fusion.elementwise import ElementwiseKernel
 from bilstm_theano.training.gradients import Gradients
-
-Weights = dict[str, np.ndarray]
+from bilstm_theano.training.layout import DENSE, Blocks
 
 
 class Optimizer:
@@ -16,7 +15,7 @@ class Optimizer:
 
     kernel: ElementwiseKernel  # (scale, rate, gradient, weight, *moments) -> (weight, *moments)
 
-    def __init__(self, weights: Weights, *moment_names: str):
+    def __init__(self, weights: Blocks, *moment_names: str):
         self.weights = weights
         self.moments = {moment: _zeros_like(weights) for moment in moment_names}
 
@@ -27,9 +26,8 @@ class Optimizer:
         """Take step number `step`, from 1, along the gradients times `scale`."""
         scalars = np.array(scale, np.float32), np.array(self.rate(lr, step), np.float32)
         groups = [self.weights, *self.moments.values()]
-        for name, gradient in gradients.dense.items():
-            state = [group[name].reshape(-1) for group in groups]
-            self.kernel(*scalars, gradient.reshape(-1), *state, out=state)
+        state = [group[DENSE] for group in groups]
+        self.kernel(*scalars, gradients.dense, *state, out=state)
         for name, (ids, gradient) in gradients.sparse.items():
             rows = [group[name].take(ids, axis=0) for group in groups]
             state = [array.reshape(-1) for array in rows]
@@ -39,7 +37,7 @@ class Optimizer:
 
 
 class SGD(Optimizer):
-    def __init__(self, weights: Weights):
+    def __init__(self, weights: Blocks):
         super().__init__(weights)
         scale, rate = tensor.fscalars(2)
         gradient, w = tensor.fvectors(2)
@@ -49,7 +47,7 @@ class SGD(Optimizer):
 class Adam(Optimizer):
     BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-8
 
-    def __init__(self, weights: Weights):
+    def __init__(self, weights: Blocks):
         super().__init__(weights, "mean", "square")
         scale, rate = tensor.fscalars(2)
         gradient, w, m_, v_ = tensor.fvectors(4)
@@ -70,7 +68,7 @@ OPTIMIZERS = {"adam": Adam, "sgd": SGD}
 class WeightAverage:
     """An exponential moving average of the weights, over about `horizon` steps."""
 
-    def __init__(self, weights: Weights, horizon: float):
+    def __init__(self, weights: Blocks, horizon: float):
         self.weights, self.horizon = weights, horizon
         self.values = {name: array.copy() for name, array in weights.items()}
         # A refresh reads whole tables, so it must grow rarer as the corpus grows.
@@ -88,5 +86,5 @@ class WeightAverage:
             self._kernel(share, self.weights[name].reshape(-1), mean, out=[mean])
 
 
-def _zeros_like(weights: Weights) -> Weights:
+def _zeros_like(weights: Blocks) -> Blocks:
     return {name: np.zeros(array.shape, np.float32) for name, array in weights.items()}

@@ -50,9 +50,7 @@ class MpiRanks(Ranks):
         return float(self._sum(np.array([number], np.float64))[0])
 
     def total_gradients(self, own: Gradients, function: GradientFunction) -> Gradients:
-        flat = self._sum(np.concatenate([array.reshape(-1) for array in own.dense.values()]))
-        ends = np.cumsum([array.size for array in own.dense.values()])
-        dense = dict(zip(own.dense, np.split(flat, ends[:-1]), strict=True))
+        dense = self._sum(own.dense)
         losses, tables = zip(*self.world.allgather((own.loss, own.sparse)), strict=True)
         sparse = {
             name: function.merge_rows(name, [of_rank[name] for of_rank in tables])

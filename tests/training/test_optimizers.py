@@ -20,14 +20,14 @@ def normal(rng, *shape):
 
 def test_adam_follows_its_paper_and_leaves_unread_rows_alone():
     rng = np.random.default_rng(0)
-    weights = {"dense": normal(rng, 3, 41, 47), "table": normal(rng, 200, 70)}
+    weights = {"dense": normal(rng, 5781), "table": normal(rng, 200, 70)}
     expected = {name: array.astype(float) for name, array in weights.items()}
     m, v = ({name: np.zeros(array.shape) for name, array in weights.items()} for _ in range(2))
     adam = Adam(weights)
     for step in range(1, 6):
         ids = rng.permutation(150)[:90]
-        dense, rows = normal(rng, 47, 41, 3).T, normal(rng, 90, 70)
-        adam.update(Gradients(0, {"dense": dense}, {"table": (ids, rows)}), 0.5, 0.01, step)
+        dense, rows = normal(rng, 5781), normal(rng, 90, 70)
+        adam.update(Gradients(0, dense, {"table": (ids, rows)}), 0.5, 0.01, step)
         for name, at, g in [("dense", ..., 0.5 * dense), ("table", ids, 0.5 * rows)]:
             m[name][at] = 0.9 * m[name][at] + 0.1 * g
             v[name][at] = 0.999 * v[name][at] + 0.001 * g**2
@@ -39,9 +39,9 @@ def test_adam_follows_its_paper_and_leaves_unread_rows_alone():
 
 
 def test_sgd_steps_against_the_scaled_gradient():
-    weights = {"w": np.ones(3, np.float32)}
-    SGD(weights).update(Gradients(0, {"w": np.float32([1, 2, -4])}, {}), 0.5, 0.25, 1)
-    assert weights["w"].tolist() == [0.875, 0.75, 1.5]
+    weights = {"dense": np.ones(3, np.float32)}
+    SGD(weights).update(Gradients(0, np.float32([1, 2, -4]), {}), 0.5, 0.25, 1)
+    assert weights["dense"].tolist() == [0.875, 0.75, 1.5]
 
 
 def test_the_average_forgets_over_its_horizon_and_sooner_at_first():
@@ -56,7 +56,7 @@ def test_the_average_forgets_over_its_horizon_and_sooner_at_first():
 
 
 def test_the_norm_of_huge_gradients_is_finite():
-    gradients = Gradients(0, {"w": np.float32([3e30])}, {"t": ([0], np.float32([[4e30]]))})
+    gradients = Gradients(0, np.float32([3e30]), {"t": ([0], np.float32([[4e30]]))})
     assert gradients.norm() == pytest.approx(5e30)
 
 
