@@ -138,7 +138,8 @@ def _with_header(
             report_skipped(name, "a title above the header", [n for n, _ in filled[:position]])
             rows = islice(rows, sample.index((number, cells)) + 1, None)
         break
-    return Table(layout, names, _fitted(name, layout, rows, names, len(names) or width))
+    fitted = _fitted(name, layout, rows, names, len(names) or width)
+    return Table(f"{layout} under a header" if names else layout, names, fitted)
 
 
 def _trimmed(cells: list[str]) -> list[str]:
