@@ -6,10 +6,12 @@ import sys
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import numpy as np
 from safetensors.numpy import load_file
 
+from bilstm_theano.training import reports
 from bilstm_theano.training.api import train
 
 COMMAND = [sys.executable, "-m", "bilstm_theano"]
@@ -45,14 +47,15 @@ def tiny_options():
 
 
 def train_tiny(out=None, **changes):
-    return train(**{**tiny_options(), "epochs": 4, "quiet": True, "out": out, **changes})
+    with patch.object(reports, "draw_curves"):  # it takes longer than the training
+        return train(**{**tiny_options(), "epochs": 4, "quiet": True, "out": out, **changes})
 
 
 @cache
 def finished_run():
     """Shared by many tests: copy it before changing it."""
     folder = Path(_scratch.name) / "run"
-    train_tiny(folder)
+    train(**tiny_options(), epochs=4, quiet=True, out=folder)
     return folder
 
 

@@ -3,6 +3,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import sysconfig
 import time
 
 import numpy as np
@@ -146,7 +147,7 @@ def test_overwrite_replaces_the_run_and_only_the_run(run):
 @pytest.fixture
 def mpiexec():
     pytest.importorskip("mpi4py")
-    folders = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])  # noqa: PTH120
+    folders = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
     return [shutil.which("mpiexec", path=folders) or pytest.skip("mpiexec is not installed")]
 
 

@@ -8,6 +8,7 @@ from aesara import tensor
 from tiny_runs import TINY, assert_same_run, finished_run, history, tiny_options, train_tiny, trips
 
 from bilstm_theano.errors import UserError
+from bilstm_theano.metrics.scores import Scores
 from bilstm_theano.recurrent.cell import Cell
 from bilstm_theano.training.api import train
 from bilstm_theano.training.loop import Trainer
@@ -49,13 +50,15 @@ def test_lists_in_a_thread_give_the_same_model_and_write_nothing(tmp_path, monke
     assert len(model.history) == 4 and not list(tmp_path.iterdir())
 
 
-def test_the_best_epoch_is_kept_and_not_the_last(tmp_path):
-    swapped = {"B-from": "B-to", "B-to": "B-from", "O": "O"}
-    dev = [(tokens, [swapped[tag] for tag in tags]) for tokens, tags in trips(20)]
-    model = train_tiny(tmp_path, dev=dev, epochs=50, patience=2, lr=0.02, crf=False)
-    scores = [line["dev_f1"] for line in model.history]
-    assert len(scores) < 50 and scores[-1] < max(scores)
-    assert model.evaluate(dev).main == load(tmp_path).evaluate(dev).main == max(scores)
+def test_the_best_epoch_is_kept_and_not_the_last(tmp_path, monkeypatch):
+    scores = iter([0.1, 0.9, 0.5, 0.5, 0.5, 0.1, 0.9])
+    monkeypatch.setattr("bilstm_theano.training.progress.WARM_UP_STEPS", 0)
+    monkeypatch.setattr(Trainer, "_score", lambda *_: Scores({}, next(scores), ""))
+    stopped = train_tiny(tmp_path, epochs=50, patience=3)
+    assert [line["lr"] for line in stopped.history] == [0.03] * 4 + [0.015]
+    second_epoch = get_weights(train_tiny(epochs=2).task)
+    np.testing.assert_equal(get_weights(stopped.task), second_epoch)
+    np.testing.assert_equal(get_weights(load(tmp_path).task), second_epoch)
 
 
 def test_clipping_bounds_a_step_of_sgd():
@@ -137,7 +140,8 @@ def test_wrong_options_are_explained(options, message):
 
 
 @pytest.mark.parametrize("task", ["classify", "generate", "seq2seq"])
-def test_every_task_resumes_exactly_and_reports(task, tmp_path):
+def test_every_task_resumes_exactly_and_reports(task, tmp_path, monkeypatch):
+    monkeypatch.setattr("bilstm_theano.training.reports.draw_curves", lambda *_: None)
     words = ["red", "green", "blue", "gray", "pink", "teal"]
     pairs = {
         "classify": [(f"{a} and {b}", a) for a in words for b in words],
