@@ -11,6 +11,7 @@ aesara_setup.prepare()
 
 if TYPE_CHECKING:
     from bilstm_theano.analysis.check import check
+    from bilstm_theano.analysis.compare import compare
     from bilstm_theano.debug.function import debug_function
     from bilstm_theano.debug.naming import named, watch
     from bilstm_theano.errors import UserError
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 _NAMES_BY_MODULE = {
     ".symbolic": ["grad", "scan", "shared", "tensor"],
     ".analysis.check": ["check"],
+    ".analysis.compare": ["compare"],
     ".debug.function": ["debug_function"],
     ".debug.naming": ["named", "watch"],
     ".errors": ["UserError"],
@@ -60,6 +62,7 @@ __all__ = [
     "Stack",
     "UserError",
     "check",
+    "compare",
     "debug_function",
     "function",
     "fuse",

@@ -8,7 +8,8 @@ from types import ModuleType
 # blas__ldflags: detecting BLAS needs distutils, which is gone.
 # cxx: nothing here needs a C compiler, and Aesara warns where it finds none.
 # floatX: otherwise `x * 0.1` in a step turns a float32 state into float64.
-_FLAGS = "blas__ldflags=,cxx=,floatX=float32"
+# traceback__limit: recording where each variable was made is a third of building a graph.
+_FLAGS = "blas__ldflags=,cxx=,floatX=float32,traceback__limit=0"
 
 
 def prepare() -> None:

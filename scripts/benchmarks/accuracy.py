@@ -1,0 +1,104 @@
+"""Train with the default options on each public corpus, and print the table of test scores.
+
+    python scripts/benchmarks/accuracy.py --data ../shared/data
+
+Finished runs are kept in --out and not repeated.
+"""
+
+import argparse
+import json
+import statistics
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import bilstm_theano as bt
+from bilstm_theano.data.options import ReadOptions
+from bilstm_theano.data.read import read_corpus
+from bilstm_theano.terminal import table
+
+SEEDS = (1, 2, 3)
+LONG_RUN = 300  # seconds; a corpus that takes longer gets one seed
+
+
+@dataclass(frozen=True)
+class Entry:
+    task: str
+    pattern: str  # of the files' names, within the corpus's folder
+    splits: tuple[str, str | None, str]  # train, dev, test
+    scores: list[str]
+    reading: dict[str, Any] = field(default_factory=dict)
+
+
+_USUAL = ("train", "dev", "test")
+CORPORA = {
+    "atis": Entry("tag", "{}", ("train", "valid", "test"), ["f1", "intent_accuracy"]),
+    "snips": Entry("tag", "{}", ("train", "valid", "test"), ["f1", "intent_accuracy"]),
+    "conll2000": Entry("tag", "{}.txt", ("train", None, "test"), ["f1"]),
+    "ud_english_ewt": Entry("tag", "en_ewt-ud-{}.conllu", _USUAL, ["accuracy"]),
+    "resume_ner": Entry("tag", "{}.char.bmes", _USUAL, ["f1"]),
+    "cws_gsd": Entry("tag", "{}.txt", _USUAL, ["f1"]),
+    "trec": Entry("classify", "TREC.{}", ("train", None, "test"), ["accuracy"], {"label_part": 1}),
+    "sst2": Entry("classify", "stsa.binary.{}", _USUAL, ["accuracy"]),
+    "chnsenticorp": Entry("classify", "{}.tsv", _USUAL, ["accuracy", "accuracy, not in train"]),
+    "cmudict": Entry(
+        "seq2seq",
+        "cmudict-0.7b.{}",
+        ("train-dev-20-21", "train-dev-1-21", "test"),
+        ["sequence_error_rate"],
+    ),
+    "sigmorphon2021_g2p_fre": Entry("seq2seq", "fre_{}.tsv", _USUAL, ["sequence_error_rate"]),
+    "e2e_nlg": Entry("seq2seq", "{}.csv", ("trainset", "devset", "testset_w_refs"), ["bleu"]),
+}
+
+
+def paths_of(name: str, data: Path) -> dict[str, Path]:
+    entry = CORPORA[name]
+    parts = zip(_USUAL, entry.splits, strict=True)
+    return {split: data / name / entry.pattern.format(part) for split, part in parts if part}
+
+
+def run(name: str, seed: int, data: Path, out: Path) -> dict[str, float]:
+    entry, paths, result = CORPORA[name], paths_of(name, data), out / f"{name}-{seed}.json"
+    if not result.exists():
+        started = time.perf_counter()
+        options = {"out": result.with_suffix(""), "overwrite": True, **paths, **entry.reading}
+        model = bt.train(task=entry.task, seed=seed, **options)
+        scores = {"seconds": time.perf_counter() - started, **model.evaluate(paths["test"]).values}
+        if "accuracy, not in train" in entry.scores:
+            train, test = (
+                read_corpus(paths[s], entry.task, ReadOptions()) for s in ("train", "test")
+            )
+            seen = set(train.input_keys())
+            new = test.take([row for row, key in enumerate(test.input_keys()) if key not in seen])
+            scores["accuracy, not in train"] = model.task.evaluate(new)[0].values["accuracy"]
+        result.write_text(json.dumps(scores), encoding="utf-8")
+    return dict(json.loads(result.read_text(encoding="utf-8")))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("--data", type=Path, default="../shared/data", help="the folder of corpora")
+    parser.add_argument("--out", type=Path, default="runs/accuracy")
+    parser.add_argument("--only", nargs="+", choices=list(CORPORA), default=list(CORPORA))
+    args = parser.parse_args()
+    rows = []
+    for name in args.only:
+        runs = [run(name, SEEDS[0], args.data, args.out)]
+        if runs[0]["seconds"] <= LONG_RUN:
+            runs += [run(name, seed, args.data, args.out) for seed in SEEDS[1:]]
+        seconds = statistics.mean(each["seconds"] for each in runs)
+        for score in CORPORA[name].scores:
+            values = [100 * each[score] for each in runs]
+            spread = f"{statistics.stdev(values):.1f}" if len(runs) > 1 else ""
+            rows.append(
+                [name, score, f"{statistics.mean(values):.1f}", spread, len(runs), f"{seconds:.0f}"]
+            )
+    print(table(["corpus", "score", "mean", "deviation", "seeds", "seconds"], rows, left_columns=2))
+
+
+if __name__ == "__main__":
+    main()
