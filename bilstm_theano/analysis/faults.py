@@ -14,7 +14,7 @@ from bilstm_theano.debug.values import Values
 
 def find_faults(outputs: Sequence[Variable], probes: Sequence[Probe], values: Values) -> list[str]:
     """A sentence for each fault. `values` holds the probes for a padded batch."""
-    faults = []
+    faults: list[str] = []
     states = [probe for probe in probes if probe.state]
     for _, group in groupby(states, key=lambda probe: probe.scan):
         faults += _mask_faults(list(group), values)

@@ -106,7 +106,7 @@ def flow_table(flows: Sequence[Flow]) -> str:
         steps = np.unique(np.linspace(0, count - 1, _TABLE_COLUMNS).round().astype(int))
         header = [flow.tokens[t] if flow.tokens else f"{t} back" for t in steps]
         rows = [
-            [f"  scale {scale:g}", *(f"{norm:.1e}" for norm in norms[steps])]
+            [f"  scale {scale:g}", *(f"{norm:.1e}" if norm else "0" for norm in norms[steps])]
             for scale, norms in flow.norms.items()
         ]
         tables.append(terminal.table([flow.name, *header], rows))
@@ -122,7 +122,7 @@ def plot_flows(flows: Sequence[Flow], path: str | Path) -> None:
             for scale, norms in flow.norms.items():
                 drawable = np.where(np.isfinite(norms) & (norms > 0), norms, np.nan)
                 panel.plot(drawable, marker="." if flow.tokens else "", label=f"{scale:g}")
-            panel.set(title=flow.name, yscale="log")
+            panel.set(title=flow.name, yscale="log", xlim=(-0.5, len(norms) - 0.5))
             panel.yaxis.set_major_formatter("{x:g}")
             panel.yaxis.set_minor_formatter("")
             panel.grid(axis="y", alpha=0.3)
@@ -136,9 +136,8 @@ def plot_flows(flows: Sequence[Flow], path: str | Path) -> None:
         for spare in panels[len(flows) :]:
             spare.remove()
         figure.supylabel("‖dLoss/dh‖", fontsize="medium")
-        figure.legend(
-            *panels[0].get_legend_handles_labels(), title="scale of U", loc="outside right"
-        )
+        lines, labels = panels[0].get_legend_handles_labels()
+        figure.legend(lines, labels, title="scale of U", loc="outside right center")
 
 
 def _last_step(output: Any) -> Any:

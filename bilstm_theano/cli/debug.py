@@ -32,7 +32,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from bilstm_theano.analysis import walkthrough
     from bilstm_theano.analysis.examples import example_batch, random_inputs
-    from bilstm_theano.debug.function import debug_function
 
     model = load_model(args)
     shown = {"names": args.names, "values": args.values, "gradients": args.gradients}
@@ -42,9 +41,7 @@ def run(args: argparse.Namespace) -> None:
     elif args.cell:
         raise UserError("--cell is for the built-in batch; a saved model has its own")
     else:
-        graph, weights = model.task.graph(training=False), model.task.params
-        shown["gradients"] = weights if args.gradients else None
-        debug = debug_function(graph.inputs, graph.outputs, loss=graph.loss, **shown)
+        debug = model.debug_function(**shown).of_arrays
 
     if args.graph or args.kernels:
         print(printable(debug.graph_text() if args.graph else debug.kernel_source()))

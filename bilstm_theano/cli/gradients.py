@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=float,
         nargs="+",
         metavar="X",
-        help="a curve for each scale of the recurrent weights (default: 0.5 1 2 4; a model: 0.5 1 2)",
+        help="scales of the recurrent weights, a curve each (default: 0.5 1 2 4; a model: 0.5 1 2)",
     )
     plot.add_argument(
         "--out", type=Path, default="gradients.png", metavar="FILE", help="default: %(default)s"

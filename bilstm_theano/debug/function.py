@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Any, TypeAlias
 
 import aesara
 import numpy as np
@@ -15,7 +15,7 @@ from bilstm_theano.errors import UserError
 from bilstm_theano.fusion.function import function
 from bilstm_theano.fusion.fuse import fuse, kernel_source
 
-Variables = Variable | Sequence[Variable] | Mapping[str, Variable]
+Variables: TypeAlias = Variable | Sequence[Variable] | Mapping[str, Variable]
 
 
 class DebugFunction:

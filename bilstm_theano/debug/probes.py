@@ -107,7 +107,7 @@ def _inside(scan: Apply, layouts: Layouts) -> Iterator[Probe]:
         axes = layout.axes
         if hasattr(variable.tag, "axes"):
             axes = (axes[0], *variable.tag.axes)
-        elif sequence.ndim == len(axes) + 1:
+        elif sequence.broadcastable[len(axes) :] == (False,):
             axes = (*axes, "n_h")
         yield Probe(
             f"{prefix}.{name}",

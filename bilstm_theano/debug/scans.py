@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from aesara import tensor
 from aesara.graph import Apply, Variable
@@ -52,6 +53,7 @@ def scan_order(scan: Apply) -> int:
     return BACKWARD if BACKWARD in orders else FORWARD
 
 
+@lru_cache(maxsize=1024)  # or each residual connection would double the walk
 def time_order(variable: Variable) -> int:
     """How the leading axis runs, where a scan or a `[::-1]` tells. Otherwise UNKNOWN."""
     if is_scan(variable.owner):
@@ -67,7 +69,7 @@ def leading_stride(variable: Variable) -> int | None:
     node = variable.owner
     if node is None or not isinstance(node.op, Subtensor):
         return None
-    index, *_ = *get_idx_list(node.inputs, node.op.idx_list), slice(None)
+    index = next(iter(get_idx_list(node.inputs, node.op.idx_list)), slice(None))
     if not isinstance(index, slice):
         return None
     stride = 1 if index.step is None else getattr(index.step, "data", None)

@@ -4,6 +4,8 @@ import numpy as np
 
 from bilstm_theano import terminal
 
+_NOT_FINITE: dict[str, np.ufunc] = {"NaN": np.isnan, "inf": np.isinf}
+
 
 class Values(dict[str, np.ndarray]):
     def __init__(self) -> None:
@@ -73,12 +75,13 @@ class Values(dict[str, np.ndarray]):
         finite = real[np.isfinite(real)].astype(np.float64)
         if not finite.size:
             return ["-"] * 3
-        extreme = _number if real.dtype.kind == "f" else "{:.0f}".format
-        return [extreme(finite.min()), _number(finite.mean()), extreme(finite.max())]
+        extremes = finite.min(), finite.max()
+        low, high = (_number(x) if real.dtype.kind == "f" else f"{x:.0f}" for x in extremes)
+        return [low, _number(finite.mean()), high]
 
     def _flags(self, name: str) -> str:
         flags = []
-        for word, is_bad in [("NaN", np.isnan), ("inf", np.isinf)]:
+        for word, is_bad in _NOT_FINITE.items():
             if count := np.count_nonzero(is_bad(self.real(name))):
                 flags.append(f"{count} {word}")
             elif count := np.count_nonzero(is_bad(self[name])):  # 0 * NaN is NaN: it still spreads

@@ -7,7 +7,7 @@ from aesara import tensor
 from aesara.compile import SharedVariable
 from aesara.tensor import TensorVariable
 
-from bilstm_theano.debug.function import DebugFunction, debug_function
+from bilstm_theano.debug.function import DebugFunction, Variables, debug_function
 from bilstm_theano.debug.naming import named
 
 
@@ -25,6 +25,7 @@ class Debuggable(ABC):
         self,
         *,
         names: str | Sequence[str] | None = None,
+        extra: Variables | Callable[[TensorVariable], Variables] = (),
         values: bool = False,
         batch_first: bool = False,
         gradients: bool = False,
@@ -32,6 +33,7 @@ class Debuggable(ABC):
     ) -> DebugFunction:
         """A function of `seq_x` and `mask` that prints, and returns, every named intermediate.
 
+        extra: more variables to show, or a function that makes them from the output.
         batch_first: take (B, T, n_in) and (B, T) instead, and turn them with `dimshuffle`.
         gradients: add those of `loss(output)`; by default, the sum of squares on real positions.
         """
@@ -48,6 +50,7 @@ class Debuggable(ABC):
             inputs,
             output,
             names=names,
+            extra=extra(output) if callable(extra) else extra,
             values=values,
             gradients=self.params if gradients else None,
             loss=loss(output) if loss else squares,

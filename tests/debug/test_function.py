@@ -69,6 +69,13 @@ def test_names_values_and_dimshuffle(capsys):
         LAYER.debug_function(names="forget")
 
 
+def test_extra_variables_are_shown_whatever_the_names():
+    debug = LAYER.debug_function(names="mask", extra=lambda h: {"size": abs(h)})
+    values = debug.compute(X, MASK)
+    assert list(values) == ["mask", "size"]
+    assert values.real("size").shape == (REAL.sum(), 8)
+
+
 def test_layers_of_one_name_stay_distinct():
     stack = bt.Stack(bt.RNN(3, 2, dtype="float64"), bt.BiRNN(2, 5, dtype="float64"))
     shapes = {name: a.shape[2:] for name, a in stack.debug_function().compute(X, MASK).items()}
