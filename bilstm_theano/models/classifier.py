@@ -12,7 +12,7 @@ from bilstm_theano.models.feed import Feed, Graph
 from bilstm_theano.models.weights import Weights
 
 # A linear model wants far larger steps than a recurrent one; this lets them share a learning rate.
-NGRAM_GAIN = 30.0
+NGRAM_GAIN = 8.0
 
 
 class Pooling:
@@ -54,12 +54,16 @@ class LabelHead:
         """Each text's loss (B,), and the outputs."""
         outputs = self.pooling(encoding)
         logits = self.dense(feed.drop(named(outputs.pop("pooled"), "pooled", "B n_out")))
+        labels = feed.input("labels", "int32", "B")
+        losses = cross_entropy(logits, labels, feed.label_smoothing)
         if self.ngrams is not None:
-            logits = logits + self._bag(feed)
+            # Under one loss, the bag would learn the data by heart and leave the layers no error.
+            bag = self._bag(feed)
+            losses += cross_entropy(bag, labels, feed.label_smoothing)
+            logits = (named(logits, "network_logits", "B K") + bag) / 2
         outputs["label_logits"] = named(logits, "label_logits", "B K")
         outputs["label_probabilities"] = named(softmax(logits, axis=-1), "probabilities", "B K")
-        labels = feed.input("labels", "int32", "B")
-        return cross_entropy(logits, labels, feed.label_smoothing), outputs
+        return losses, outputs
 
     def _bag(self, feed: Feed) -> Tensor:
         shares = feed.input("ngram_weights", "float32", "B N") * np.float32(NGRAM_GAIN)

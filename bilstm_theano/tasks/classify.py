@@ -15,6 +15,8 @@ from bilstm_theano.tasks.networks import build_encoder, build_label_head
 from bilstm_theano.tasks.options import DecodeOptions
 from bilstm_theano.tasks.records import Classified, Record
 
+_LABELS_KEPT = 100  # With thousands of labels, every probability would fill the memory.
+
 
 class ClassifyTask(Task):
     name = "classify"
@@ -32,13 +34,15 @@ class ClassifyTask(Task):
     def _predict(
         self, corpus: Corpus, texts: list[str] | None, decoding: DecodeOptions
     ) -> list[Record]:
-        labels = self.schema["labels"].symbols
+        labels = np.array(self.schema["labels"].symbols, object)
         records: list[Any] = [None] * len(corpus)
         for rows, batch in self._batches(corpus):
             chances = self._forward(batch, "label_probabilities")["label_probabilities"]  # (B, K)
-            for row, best, every in zip(rows, np.argmax(chances, 1), chances.tolist(), strict=True):
-                by_label = dict(zip(labels, every, strict=True))
-                records[row] = Classified(labels[best], every[best], by_label)
+            ranked = np.argsort(-chances, axis=1, kind="stable")[:, :_LABELS_KEPT]
+            values = np.take_along_axis(chances, ranked, axis=1).tolist()
+            for row, names, shares in zip(rows, labels[ranked].tolist(), values, strict=True):
+                by_label = dict(zip(names, shares, strict=True))
+                records[row] = Classified(names[0], shares[0], by_label)
         return records
 
     def _blank(self) -> Classified:

@@ -27,6 +27,8 @@ _TRAINING = {
 _UPDATES_PER_EPOCH = 50
 _SMALLEST_BATCH = 8
 _SENTENCES_SAMPLED = 2000
+# Every n-gram of a batch holds a score for every label.
+_MOST_NGRAM_LABELS = 200
 
 
 def tag_scheme(train: Corpus) -> str:
@@ -45,6 +47,7 @@ def settle(task: str, options: ModelOptions, train: Corpus) -> ModelOptions:
     """The options with none left open, refusing those that this task or data cannot use."""
     has_text = train.tokens is not None
     symbols = [] if train.tokens is None else train.tokens.symbols
+    n_labels = 0 if train.labels is None else len(train.labels.symbols)
     has_words = has_text and train.style.inputs != "characters"
     has_label = task == "classify" or (task == "tag" and train.labels is not None)
     needs = {
@@ -71,7 +74,7 @@ def settle(task: str, options: ModelOptions, train: Corpus) -> ModelOptions:
         "bigrams": is_tagger and not (plain or has_words) and is_unspaced("".join(symbols)),
         "crf": tag_scheme(train) != "plain",
         "intent": is_tagger and has_label,
-        "ngrams": task == "classify" and has_text,
+        "ngrams": task == "classify" and has_text and n_labels <= _MOST_NGRAM_LABELS,
     }
     left_open = {name: value for name, value in defaults.items() if getattr(options, name) is None}
     return replace(options, **left_open)

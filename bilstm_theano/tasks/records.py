@@ -67,7 +67,7 @@ class Segmented(Tagged):
 
 @dataclass
 class Classified:
-    """The likeliest label, and every label's probability. A blank input has none."""
+    """The likeliest label, and the probabilities of the top 100. A blank input has none."""
 
     label: str | None
     probability: float | None

@@ -48,3 +48,11 @@ def test_unsegmented_chinese_needs_no_option():
     (record,) = task.predict(["房间太差"])
     assert sum(record.probabilities.values()) == pytest.approx(1)
     assert record.probability == record.probabilities[record.label] >= 0.5
+
+
+def test_feature_vectors_are_classified_without_their_padding():
+    x = np.random.default_rng(0).normal(size=(3, 4, 2))
+    task, _ = tiny("classify", {"x": x, "lengths": [4, 1, 2], "y": ["up", "down", "up"]})
+    padded, whole = task.predict(x[[2, 2]], lengths=[2, 4])
+    assert task.predict([x[2, :2]])[0].probabilities == pytest.approx(padded.probabilities)
+    assert whole.probabilities != pytest.approx(padded.probabilities)
