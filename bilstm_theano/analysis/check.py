@@ -22,7 +22,7 @@ from bilstm_theano.tasks.encoding import Batch
 
 EXACT = 1e-9  # float64 against float64
 ROUNDED = 1e-3  # float32 against float64; a wrong term costs 1e-2 or more
-STEP = 1e-7  # of finite differences: small, so that few cross the kink of a max
+STEP = 1e-8  # of finite differences: near the root of float64's precision, as suits one side
 
 
 @dataclass(frozen=True)
@@ -178,16 +178,13 @@ def _against_differences(
     rng = np.random.default_rng(0)
     norms = {name: float(np.linalg.norm(gradient)) for name, gradient in gradients.items()}
     floor = 1e-2 * max(1.0, *norms.values())  # below it, a float32 gradient is mostly rounding
-    errors = {}
+    start, errors = loss(), {}
     for (name, gradient), weight in zip(gradients.items(), weights, strict=True):
         value = weight.get_value(borrow=True)
         direction = rng.standard_normal(value.shape)
-        losses = []
-        for step in (STEP, -STEP):
-            weight.set_value(value + step * direction, borrow=True)
-            losses.append(loss())
+        weight.set_value(value + STEP * direction, borrow=True)
+        slope = (loss() - start) / STEP
         weight.set_value(value, borrow=True)
-        slope = (losses[0] - losses[1]) / (2 * STEP)
         error = abs(np.vdot(gradient, direction) - slope) / max(norms[name], abs(slope), floor)
         errors[name] = float(error) if np.isfinite(error) else np.inf
     return errors
