@@ -31,8 +31,9 @@ class Uniform(Op):
         seed, shape = inputs
         noise = outputs[0][0] = memory.empty(shape.tolist())
         halves = array("I", hashlib.blake2s(seed.tobytes(), digest_size=8).digest())
-        arguments = array("q", [memory.address(noise), noise.size, *halves])
-        threads.run([(library()["fill_uniform"], arguments, range(1))])
+        n_parts = threads.thread_count() if 8 * noise.size > threads.WORTH_SHARING else 1
+        arguments = array("q", [memory.address(noise), noise.size, *halves, n_parts])
+        threads.run([(library()["fill_uniform"], arguments, range(n_parts))], share=True)
 
     def connection_pattern(self, node: Apply) -> list[list[bool]]:
         return [[False], [False]]

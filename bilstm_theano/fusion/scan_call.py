@@ -20,6 +20,7 @@ from bilstm_theano.fusion.threads import Job
 
 Slot = tuple[int, tuple[int, ...]]  # an input of the Op, and the indices that lead to the operand
 Shape = tuple[int, ...]
+_SLICE_ROWS = 64  # a step over more examples than this would not stay in cache
 _ELEMENTWISE_COST = 16  # multiply-adds that take as long as one float of a buffer
 
 
@@ -119,7 +120,8 @@ class Call:
 
     def forward(self, results: Sequence[np.ndarray | None], n_threads: int) -> list[list[Job]]:
         """Rounds of jobs that fill each result's every and final array, where it has them."""
-        n_slices = max(1, min(n_threads, self.batch // TILE_ROWS))
+        turns = max(1, round(self.batch / (n_threads * _SLICE_ROWS)))
+        n_slices = max(1, min(n_threads * turns, self.batch // TILE_ROWS))
         self.layout = Layout(self.mask, self.n_steps, self.batch, n_slices)
         source = self.program.source.forward
         self.saved = self._memory(source)

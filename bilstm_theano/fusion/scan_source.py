@@ -20,7 +20,9 @@ LAYOUT_ARGUMENTS = "n_steps batch n_rows edges starts holder times examples prev
 _EVERY = "holder + 8 * batch, n_steps"  # which rows of `holder` an array of states spans
 _FINAL = "holder + 8 * batch * n_steps, 1"
 _INITIAL = "holder, 1"
-_ROWS_AT_ONCE = 144  # outside the recurrence: few enough to stay in cache from stage to stage
+# Steps are taken in chunks of about this many rows: enough for quick products outside the
+# recurrence, and few enough to stay in cache from stage to stage.
+_CHUNK_ROWS = 96
 
 
 @dataclass(frozen=True)
@@ -48,9 +50,13 @@ class ScanSource:
         self._during = self._schedule.stages(
             [(new, self._place(f"state{i}", new)) for i, new in enumerate(step.results)]
         )
+        self._lasting: set[Value] = set()  # what the backward pass reads
         if keeps_values:
             self._gradients = differentiate(step.builder, step.results)
-            self._backward_stages(set(range(len(step.operands))) - {step.mask})
+            schedule, _, _ = self._backward_stages(set(range(len(step.operands))) - {step.mask})
+            self._lasting = schedule.borrowed | {
+                left for left, _ in self._gradients.matrices.values()
+            }
         self._saved = {value: f"saved{i}" for i, value in enumerate(self._schedule.buffered)}
 
     def width_index(self, width: Width | None) -> int:
@@ -62,8 +68,14 @@ class ScanSource:
         for i, state in enumerate(self.step.states):
             body.append(f"clear(state{i}, {self._stride(state)}, first, last)")
             body.append(self._move("add_to_states", f"state{i}", state, _INITIAL, f"in{i}"))
-        body += self._over_all_rows(self._before, names)
-        body += self._over_time("range(n_steps)", self._during, names)
+        body += ["stop = 0", "while stop < n_steps:", *indented([
+            "go = stop",
+            f"while stop < n_steps and start[stop] - start[go] < {_CHUNK_ROWS}:",
+            "    stop += 1",
+            *self._reuse(names, self._lasting),
+            *self._over_chunk(self._before, names),
+            *self._over_steps("range(go, stop)", self._during, names),
+        ])]  # fmt: skip
         for i, result in enumerate(self.step.results):
             body.append(self._move("read_states", f"state{i}", result, _EVERY, f"every{i}"))
             body.append(self._move("read_states", f"state{i}", result, _FINAL, f"final{i}"))
@@ -76,11 +88,19 @@ class ScanSource:
         names, body, weight_parts = {**self._saved, **own}, [], []
         for i, result in enumerate(self.step.results):
             body.append(f"clear(adjoint{i}, {self._stride(result)}, first, last)")
-            body.append(f"clear(adjoint{i}, {self._stride(result)}, begin, end)")
+            body.append(f"clear(adjoint{i}, {self._stride(result)}, base, end)")
             body.append(self._move("add_to_states", f"adjoint{i}", result, _EVERY, f"every{i}"))
             body.append(self._move("add_to_states", f"adjoint{i}", result, _FINAL, f"final{i}"))
-        body += self._over_time("range(n_steps - 1, -1, -1)", during, names)
-        body += self._over_all_rows(after, names)
+        lasting = {right for _, right in self._gradients.matrices.values()}
+        lasting |= {v for i, v in self._gradients.inputs.items() if self.step.operands[i].is_weight}
+        body += ["go = n_steps", "while go > 0:", *indented([
+            "stop = go",
+            f"while go > 0 and start[stop] - start[go] < {_CHUNK_ROWS}:",
+            "    go -= 1",
+            *self._reuse(own, lasting),
+            *self._over_steps("range(stop - 1, go - 1, -1)", during, names),
+            *self._over_chunk(after, names),
+        ])]  # fmt: skip
 
         def live(value: Value) -> str:
             return f"{_buffer(value, names)} + batch * {self._stride(value)}"
@@ -162,7 +182,7 @@ class ScanSource:
             f"part -= {len(single_parts)}",
             "first, last = integers(edges)[part], integers(edges)[part + 1]",
             "start = integers(starts + 8 * part * (n_steps + 1))",
-            "begin, end = start[0], start[n_steps]",
+            "base, end = start[0], start[n_steps]",
             *body,
         ]
         used, unpacking = set(re.findall(r"\w+", "\n".join(lines))), ["given = integers(arguments)"]
@@ -183,15 +203,22 @@ class ScanSource:
         )
         return f"pack({sizes_and_strides}, packed{index})"
 
-    def _over_time(self, steps: str, stages: list[Stage], names: dict[Value, str]) -> list[str]:
+    def _reuse(self, names: dict[Value, str], lasting: set[Value]) -> list[str]:
+        """Shift each buffer that only this chunk reads, so that all chunks use the same memory."""
+        kept = {_owner(value) for value in lasting}
+        shifted = [
+            f"{name} += (base - start[go]) * {self._stride(value)}"
+            for value, name in names.items()
+            if value not in kept
+        ]
+        return [*shifted, "base = start[go]"]
+
+    def _over_steps(self, steps: str, stages: list[Stage], names: dict[Value, str]) -> list[str]:
         lines = ["low, high = start[t], start[t + 1]", *self._stages(stages, names)]
         return [f"for t in {steps}:", *indented(lines)]
 
-    def _over_all_rows(self, stages: list[Stage], names: dict[Value, str]) -> list[str]:
-        lines = [f"high = min(low + {_ROWS_AT_ONCE}, end)", *self._stages(stages, names)]
-        return (
-            [f"for low in range(begin, end, {_ROWS_AT_ONCE}):", *indented(lines)] if stages else []
-        )
+    def _over_chunk(self, stages: list[Stage], names: dict[Value, str]) -> list[str]:
+        return ["low, high = start[go], start[stop]", *self._stages(stages, names)]
 
     def _stages(self, stages: list[Stage], names: dict[Value, str]) -> list[str]:
         lines = []
@@ -240,10 +267,15 @@ class ScanSource:
         return f"stride{self.width_index(value.width)}"
 
 
-def _buffer(value: Value, names: dict[Value, str]) -> str:
+def _owner(value: Value) -> Value:
+    """The value whose buffer holds this one: a sum of products lies in that of its first."""
     while value.op == "dot" and len(value.args) == 2:
         value = value.args[1]
-    return names[value]
+    return value
+
+
+def _buffer(value: Value, names: dict[Value, str]) -> str:
+    return names[_owner(value)]
 
 
 def _row_of(array: str) -> str:

@@ -30,6 +30,7 @@ class Schedule:
         self.loop_of: dict[Value, Loop] = dict(earlier.loop_of) if earlier else {}
         self.dots: set[Value] = set(earlier.dots) if earlier else set()
         self.buffered: list[Value] = []  # by this schedule's own stages
+        self.borrowed: set[Value] = set()  # values of the earlier schedule that this one reads
         self._earlier, self._loops = earlier, set[Loop]()
 
     def stages(self, targets: Sequence[Target]) -> list[Stage]:
@@ -81,6 +82,8 @@ class Schedule:
 
     def _claim(self, loop: Loop, value: Value) -> None:
         """Have `loop` compute a value, or else have the stage that does keep it."""
+        if self._earlier and self._earlier._is_done(value):
+            self.borrowed.add(value)
         if value.op in _LEAVES or value.op == "dot" or value in loop.computes:
             return
         if value in self.loop_of:

@@ -18,19 +18,21 @@ Job = tuple[int, "array[int]", range]
 # Multiply-adds, or their like in time, that repay handing work to another core.
 WORTH_SHARING = 400_000
 
+MOST_THREADS = 1024
+
 _chosen_count: int | None = None
 
 
 def set_threads(count: int | None) -> None:
     """Use this many threads. None follows OMP_NUM_THREADS, or else the cores available."""
     global _chosen_count
-    if count is not None and count < 1:
-        raise UserError(f"the number of threads must be at least 1, not {count}")
+    if count is not None and not 1 <= count <= MOST_THREADS:
+        raise UserError(f"the number of threads must be 1 to {MOST_THREADS}, not {count}")
     _chosen_count = count
 
 
 def thread_count() -> int:
-    return _chosen_count or _default_count()
+    return _chosen_count or min(_default_count(), MOST_THREADS)
 
 
 @cache
@@ -61,13 +63,14 @@ def run(jobs: Sequence[Job], share: bool = False) -> None:
 class _Pool:
     def __init__(self) -> None:
         self.busy = threading.Lock()
-        self.board = array("q", [0] * 8)  # see native/pool.py
+        self.board = array("q", bytes(128 * (1 + MOST_THREADS)))  # see native/pool.py
         self.board[1] = ctypes.cast(_yield_function(), ctypes.c_void_p).value or 0
         self.alarms: list[threading.Event] = []
 
     def wake(self) -> int:
         """Set the workers looking for parts, and give the board's address."""
-        n_workers = self.board[0] = thread_count() - 1
+        self.board[0] = thread_count()
+        n_workers = self.board[0] - 1
         while len(self.alarms) < n_workers:
             self.alarms.append(threading.Event())
             threading.Thread(target=self._serve, args=[len(self.alarms) - 1], daemon=True).start()
@@ -78,7 +81,7 @@ class _Pool:
 
     def _serve(self, worker: int) -> None:
         while self.alarms[worker].wait():
-            _function("work", 2)(self.board.buffer_info()[0], worker)
+            _function("work", 2)(self.board.buffer_info()[0], 1 + worker)
             self.alarms[worker].clear()
 
 

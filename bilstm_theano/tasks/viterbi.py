@@ -1,26 +1,40 @@
 """The best tag sequence under a CRF."""
 
+from array import array
+from functools import cache
+from pathlib import Path
+
 import numpy as np
+
+from bilstm_theano.fusion import compiler, memory, threads
+from bilstm_theano.fusion.target import LANES
 
 
 def viterbi(
-    emissions: np.ndarray,  # float32 (T, B, K)
+    emissions: np.ndarray,  # (T, B, K)
     lengths: np.ndarray,  # (B,): the padding is on the right
-    transitions: np.ndarray,  # float32 (K, K): [previous, next]
-    start: np.ndarray,  # float32 (K,)
-    end: np.ndarray,  # float32 (K,)
+    transitions: np.ndarray,  # (K, K): [previous, next]
+    start: np.ndarray,  # (K,)
+    end: np.ndarray,  # (K,)
 ) -> np.ndarray:
-    """The highest-scoring tags of each sentence: int32 (T, B), of no meaning on padding."""
-    n_steps, n_rows, _ = emissions.shape
-    best = np.empty_like(emissions)  # of any path that reaches this tag at this position
-    best[0] = start + emissions[0]
-    for t in range(1, n_steps):
-        # Only differences matter, and small numbers keep their precision in a long sentence.
-        best[t - 1] -= best[t - 1].max(axis=1, keepdims=True)
-        best[t] = (best[t - 1, :, :, None] + transitions).max(axis=1) + emissions[t]
+    """The highest-scoring tags of each sentence: int64 (T, B), and 0 on padding."""
+    n_steps, n_rows, n_tags = emissions.shape
+    lengths = np.array(lengths, np.int64).reshape(n_rows).clip(0, n_steps)
+    # Tags that can never win fill the last vector, so the kernel needs no partial ones.
+    stride = -(-n_tags // LANES) * LANES
+    moves = np.full((2 * n_tags + 2, stride), -np.inf, np.float32)
+    moves[:, :n_tags] = np.vstack([transitions, transitions.T, start, end])
+    emissions = np.ascontiguousarray(emissions, np.float32)
+    best, tags = memory.empty((n_rows, n_steps, stride)), np.zeros((n_steps, n_rows), np.int64)
 
-    tags = np.zeros((n_steps + 1, n_rows), np.int32)
-    for t in reversed(range(n_steps)):
-        onward = np.where((t == lengths - 1)[:, None], end, transitions.T[tags[t + 1]])  # (B, K)
-        tags[t] = (best[t] + onward).argmax(axis=1)
-    return tags[:-1]
+    arguments = [n_steps, n_rows, n_tags, stride, *map(memory.address, (emissions, moves, best))]
+    arguments += map(memory.byte_address, (lengths, tags))
+    share = n_rows > 1 and emissions.size * n_tags > threads.WORTH_SHARING
+    threads.run([(_kernel(), array("q", arguments), range(n_rows))], share)
+    return tags
+
+
+@cache
+def _kernel() -> int:
+    source = Path(__file__).with_name("viterbi_kernel.py").read_text(encoding="utf-8")
+    return compiler.kernel(source)

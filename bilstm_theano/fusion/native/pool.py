@@ -1,7 +1,8 @@
-"""Threads take parts of the current jobs from one counter, without the GIL.
+"""Threads take parts of the current jobs without the GIL.
 
-The caller works too and waits only for parts that were begun, so a worker that is asleep, or
-has lost its core to another program, delays nothing.
+Each thread starts on a share of its own, so that one kernel after another finds its data in the
+same core's cache, and then helps with the others'. The caller works too and waits only for parts
+that were begun, so a worker that is asleep, or has lost its core, delays nothing.
 """
 
 from numba import njit
@@ -19,9 +20,10 @@ from bilstm_theano.fusion.native.machine import (
 )
 
 # Cells of the board that the threads share. `threads.py` fills the first two.
-_WORKERS, _YIELD, _UNCLAIMED, _UNFINISHED, _JOBS, _TOTAL = range(6)
+_THREADS, _YIELD, _UNFINISHED, _JOBS, _TOTAL = range(5)
+_LINE = 16  # each further cache line holds how many parts of one thread's share are unclaimed
 _FLUSH_DENORMALS = 0x8040
-_PATIENT_TURNS = 1_000_000  # about half a millisecond
+_PATIENT_TURNS = 100_000  # about half a millisecond
 _IDLE_TURNS = 4000  # a millisecond or two: longer than Python takes between two kernels
 
 
@@ -38,14 +40,23 @@ def _run_part(jobs: int, index: int) -> None:
 
 
 @njit
-def _take_part(board_address: int) -> bool:
+def _take_part(board_address: int, thread: int) -> bool:
     board = integers(board_address)
-    unclaimed = atomic_read(board, _UNCLAIMED)
-    if unclaimed and atomic_replace(board, _UNCLAIMED, unclaimed, unclaimed - 1):
-        # The jobs cannot change until this part is finished.
-        _run_part(board[_JOBS], board[_TOTAL] - unclaimed)
-        atomic_add(board, _UNFINISHED, -1)
-    return unclaimed > 0
+    n_threads = atomic_read(board, _THREADS)
+    for turn in range(n_threads):
+        share = (thread + turn) % n_threads
+        left = atomic_read(board, _LINE * (1 + share))
+        if left and atomic_replace(board, _LINE * (1 + share), left, left - 1):
+            # The board cannot change until this part is finished.
+            _run_part(board[_JOBS], _share_start(board[_TOTAL], share + 1, board[_THREADS]) - left)
+            atomic_add(board, _UNFINISHED, -1)
+            return True
+    return False
+
+
+@njit
+def _share_start(total: int, share: int, n_threads: int) -> int:
+    return (total * share + n_threads - 1) // n_threads
 
 
 @exported
@@ -57,21 +68,24 @@ def run_jobs(board_address: int, jobs: int, total: int) -> None:
         return
     board = integers(board_address)
     board[_JOBS], board[_TOTAL], board[_UNFINISHED] = jobs, total, total
-    atomic_add(board, _UNCLAIMED, total)
+    n_threads = board[_THREADS]
+    for share in range(n_threads):
+        size = _share_start(total, share + 1, n_threads) - _share_start(total, share, n_threads)
+        atomic_add(board, _LINE * (1 + share), size)
     turns = 0
     while atomic_read(board, _UNFINISHED):
-        turns += not _take_part(board_address)
+        turns += not _take_part(board_address, 0)
         # On a busy machine yielding costs a whole time slice, so first wait without it.
         if turns > _PATIENT_TURNS:
             call_c(board[_YIELD])
 
 
 @exported
-def work(board_address: int, worker: int) -> None:
+def work(board_address: int, thread: int) -> None:
     """Take parts until none has come for a while."""
     board, idle = integers(board_address), 0
-    while idle < _IDLE_TURNS and worker < atomic_read(board, _WORKERS):
-        if _take_part(board_address):
+    while idle < _IDLE_TURNS and thread < atomic_read(board, _THREADS):
+        if _take_part(board_address, thread):
             idle = 0
         else:
             idle += 1
