@@ -12,6 +12,7 @@ aesara_setup.prepare()
 if TYPE_CHECKING:
     from bilstm_theano.analysis.check import check
     from bilstm_theano.analysis.compare import compare
+    from bilstm_theano.analysis.trace import trace
     from bilstm_theano.debug.function import debug_function
     from bilstm_theano.debug.naming import named, watch
     from bilstm_theano.errors import UserError
@@ -25,14 +26,17 @@ if TYPE_CHECKING:
     from bilstm_theano.recurrent.rnn import RNN, BiRNN
     from bilstm_theano.recurrent.stack import Stack
     from bilstm_theano.symbolic import grad, scan, shared, tensor
+    from bilstm_theano.tasks.records import Classified, Generated, Segmented, Span, Tagged
     from bilstm_theano.training.api import train
     from bilstm_theano.training.model import Model, load
 
 # Importing Aesara takes a second, so each name loads when it is first used.
 _NAMES_BY_MODULE = {
+    ".tasks.records": ["Classified", "Generated", "Segmented", "Span", "Tagged"],
     ".symbolic": ["grad", "scan", "shared", "tensor"],
     ".analysis.check": ["check"],
     ".analysis.compare": ["compare"],
+    ".analysis.trace": ["trace"],
     ".debug.function": ["debug_function"],
     ".debug.naming": ["named", "watch"],
     ".errors": ["UserError"],
@@ -57,9 +61,14 @@ __all__ = [
     "BiLSTM",
     "BiRNN",
     "Cell",
+    "Classified",
+    "Generated",
     "Model",
     "Recurrent",
+    "Segmented",
+    "Span",
     "Stack",
+    "Tagged",
     "UserError",
     "check",
     "compare",
@@ -74,6 +83,7 @@ __all__ = [
     "set_threads",
     "shared",
     "tensor",
+    "trace",
     "train",
     "unfused",
     "watch",

@@ -5,6 +5,7 @@ import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import Field, field, fields
 from difflib import get_close_matches
+from functools import cache
 from numbers import Integral, Real
 from typing import Any, TypeVar, get_args, get_type_hints
 
@@ -42,6 +43,7 @@ def option_names(*groups: Any) -> list[str]:
     return [item.name for group in groups for item in fields(group)]
 
 
+@cache
 def option_types(group: Any) -> dict[str, type]:
     """Each option's type, `int | None` counting as int."""
     hints = get_type_hints(group)
@@ -52,7 +54,7 @@ def option_types(group: Any) -> dict[str, type]:
 
 def build(group: type[Options], values: Mapping[str, Any]) -> Options:
     """A group of options from those of `values` that belong to it, each one checked."""
-    types = option_types(group)
+    types = option_types(group)  # type: ignore[arg-type]
     checked = {
         item.name: _checked(item, types[item.name], values[item.name])
         for item in fields(group)  # type: ignore[arg-type]

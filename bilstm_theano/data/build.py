@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from bilstm_theano.data import limits
+from bilstm_theano.data.choose import plain_name
 from bilstm_theano.data.corpus import Corpus, Frames, SequencesBuilder, offsets_of
 from bilstm_theano.data.describe import describe, report_lookalikes
 from bilstm_theano.data.examples import (
@@ -51,8 +52,24 @@ def build_corpus(source: Source, task: str, options: ReadOptions, like: TextStyl
         report_lookalikes(source.name, corpus.labels.symbols)
     if like is None:
         style = replace(builder.final_style(corpus), target_first=source.target_first)
-        corpus = replace(corpus, style=style)
+        corpus = replace(corpus, style=replace(style, condition_columns=source.condition_columns))
+    elif corpus.vectors is not None and source.condition_columns and like.condition_columns:
+        corpus = replace(corpus, vectors=corpus.vectors[:, _training_order(source, like)])
     return replace(corpus, description=describe(corpus, task, f"{source.name}: {source.layout}"))
+
+
+def _training_order(source: Source, like: TextStyle) -> Sequence[int]:
+    """Where this file has each of the training file's condition columns."""
+    here, wanted = (list(map(plain_name, each.condition_columns)) for each in (source, like))
+    if here == wanted:
+        return range(len(here))
+    if sorted(here) != sorted(set(wanted)):
+        raise UserError(
+            f"{source.name}: its condition's columns are {', '.join(source.condition_columns)}, "
+            f"but training's were {', '.join(like.condition_columns)}; "
+            "rename them or give --input-column"
+        )
+    return list(map(here.index, wanted))
 
 
 class _Builder:

@@ -35,6 +35,7 @@ class Source:
     examples: Iterable[Example]
     unit: str = "line"  # what Example.line counts
     target_first: bool = False
+    condition_columns: tuple[str, ...] = ()  # the names of a vector's numbers, if they have any
 
 
 def fault(name: object, line: int, cause: object, unit: str = "line") -> UserError:

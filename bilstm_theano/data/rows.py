@@ -56,7 +56,9 @@ def read_rows(
     layout = f"{table.format}, input in column {titles(inputs)} and target in {titles(targets)}"
     if unused := [i for i in range(len(cells[0])) if i not in used]:
         layout += f" (not used: {titles(unused)})"
-    return Source(name, layout, examples, table.unit, targets[0] < inputs[0])
+    is_vector = task == "generate" and len(inputs) > 1 and bool(names)
+    columns = tuple(table.names[i] for i in inputs) if is_vector else ()
+    return Source(name, layout, examples, table.unit, targets[0] < inputs[0], columns)
 
 
 def _check_labels_recur(name: str, labels: list[Any]) -> None:

@@ -20,6 +20,7 @@ _CHARACTER = "\\S[\u0300-\u036f\u1160-\u11ff\u3099\u309a]*"
 _CURRENCIES = "$£€¥"
 # A no-break or ideographic space inside a ready-made token does not end it.
 _BETWEEN_SPACES = re.compile(r"\S(?:[^ \t\r\n]*\S)?")
+_LISTS = ("abbreviations", "condition_columns")
 
 
 class Token(NamedTuple):
@@ -43,9 +44,10 @@ class TextStyle:
     split_currency: bool = False  # $ 5
     abbreviations: tuple[str, ...] = ()  # lower-case words that keep their full stop
     target_first: bool = False  # the training file's column order, for files too small to tell
+    condition_columns: tuple[str, ...] = ()  # of the training file, in the order the model reads
 
     def as_json(self) -> dict[str, Any]:
-        return {**asdict(self), "abbreviations": list(self.abbreviations)}
+        return asdict(self) | {name: list(getattr(self, name)) for name in _LISTS}
 
     @classmethod
     def from_json(cls, saved: Any) -> "TextStyle":
@@ -53,13 +55,14 @@ class TextStyle:
         if not isinstance(saved, dict) or not set(saved) <= {f.name for f in fields(cls)}:
             raise UserError("the saved text style has unknown fields")
         for name, value in saved.items():
-            if name == "abbreviations":
+            if name in _LISTS:
                 valid = isinstance(value, list | tuple) and all(isinstance(v, str) for v in value)
             else:
                 valid = value in CUTS if name in ("inputs", "outputs") else isinstance(value, bool)
             if not valid:
                 raise UserError(f"the saved text style has a wrong value for {name}")
-        return cls(**{**saved, "abbreviations": tuple(saved.get("abbreviations", ()))})
+        lists: dict[str, Any] = {name: tuple(saved.get(name, ())) for name in _LISTS}
+        return cls(**saved | lists)
 
     def split(self, text: str) -> list[str]:
         """The symbols of an input: `tokenize` without the offsets."""
@@ -109,6 +112,7 @@ def _word_pattern(
     piece = f"{currency}(?:{guard}{letter})+" if split_clitics else f"{currency}{letter}+"
     link = rf"{guard}['’&/{'' if split_hyphens else '-'}]|(?<=\d)[.,:](?=\d)"
     choices = [
+        r"(?:[a-z]+|[,.])(?!\S)",  # most tokens, and so first, for speed
         r"(?:https?://|www\.)[!-~]*[a-z0-9/]",
         r"[a-z0-9][a-z0-9._+-]{0,63}@[a-z0-9-]+(?:\.[a-z0-9-]+)+",
         r"(?:[a-z]\.){2,}|-[lr][rsc]b-",
@@ -117,7 +121,7 @@ def _word_pattern(
         rf"(?:[#@](?<!\w.))?{piece}(?:(?:{link}){piece})*",
         rf"\.{{2,}}|-{{2,}}|``|''|{_CHARACTER}",
     ]
-    return re.compile("|".join(choices), re.IGNORECASE)
+    return re.compile(rf"(?=\S)(?:{'|'.join(choices)})", re.IGNORECASE)
 
 
 def _join_words(words: Sequence[str]) -> str:

@@ -1,7 +1,7 @@
 """Pretrained word vectors: GloVe, word2vec (text or binary) and fastText .vec files."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -17,17 +17,21 @@ from bilstm_theano.terminal import note
 _HEADER = re.compile(rb"\s*(\d{1,10})[ \t]+(\d{1,5})\s*")
 _FASTTEXT_MODEL = (793712314).to_bytes(4, "little")
 _BOM = b"\xef\xbb\xbf"
+_COMMON_WORDS = 50_000
 _LONGEST_LINE = 1 << 20
 
 
 class Vectors(NamedTuple):
-    words: list[str]  # those asked for that the file has, in the order asked
+    words: list[str]  # those asked for that the file has, in the order asked; then any others
     values: np.ndarray  # float32 (len(words), dimension)
 
 
-def read_vectors(path: str | Path, words: Sequence[str]) -> Vectors:
+def read_vectors(
+    path: str | Path, words: Sequence[str], other_form: Callable[[str], str | None] = lambda _: None
+) -> Vectors:
     """The vectors of these words, or failing that of another case of them. Reports coverage.
 
+    The file's first words, which are its commonest, are kept too, as `other_form` spells them.
     Such files run to gigabytes, so they are streamed, and their words are taken to be UTF-8.
     """
     path = Path(path)
@@ -35,6 +39,7 @@ def read_vectors(path: str | Path, words: Sequence[str]) -> Vectors:
     wanted_lower = set(map(str.lower, words))
     exact: dict[str, np.ndarray] = {}
     other_case: dict[str, np.ndarray] = {}
+    others: dict[str, np.ndarray] = {}
     with open_bytes(path) as file:
         binary, entries = _entries(path, file)
         for number, (spelling, numbers) in enumerate(entries, 1):
@@ -44,18 +49,21 @@ def read_vectors(path: str | Path, words: Sequence[str]) -> Vectors:
                 other_case.setdefault(word.lower(), vector)
                 if word in wanted:
                     exact.setdefault(word, vector)
+            if number <= _COMMON_WORDS and (form := other_form(word)) and form not in wanted:
+                others.setdefault(form, _vector(path, number, numbers, binary))
     found = [word for word in words if word.lower() in other_case]
     if not found:
         raise UserError(
             f"{path}: it has no vector for any word of the data; is it in the data's language, "
             "and in UTF-8?"
         )
-    values = np.stack([exact.get(word, other_case[word.lower()]) for word in found])
+    own = [exact.get(word, other_case[word.lower()]) for word in found]
+    values = np.stack([*own, *others.values()])
     note(
         f"{path}: vectors of size {values.shape[1]} for {len(found):,} of {len(words):,} words "
-        f"({len(found) / len(words):.1%})"
+        f"({len(found) / len(words):.1%}), and for {len(others):,} other common words"
     )
-    return Vectors(found, values)
+    return Vectors([*found, *others], values)
 
 
 def _entries(path: Path, file: BinaryIO) -> tuple[bool, Iterator[tuple[bytes, bytes]]]:

@@ -24,9 +24,11 @@ from bilstm_theano.tasks import defaults
 from bilstm_theano.tasks.compiled import Compiled, compile_named
 from bilstm_theano.tasks.encoding import Batch, Encoded, Random, encode
 from bilstm_theano.tasks.inputs import as_list, cut_texts, is_blank, looks_unsegmented, read_frames
+from bilstm_theano.tasks.ngrams import RELEVANCE, NgramBags
 from bilstm_theano.tasks.options import DecodeOptions, ModelOptions
 from bilstm_theano.tasks.records import Record
 from bilstm_theano.tasks.schema import Schema
+from bilstm_theano.tasks.symbols import normal_form
 from bilstm_theano.terminal import note
 
 _PREDICTION_ROWS = 256
@@ -78,15 +80,21 @@ class Task(ABC):
         schema = Schema.of(settled, train)
         rng = np.random.default_rng(seed)
         if not options.vectors:
-            return cls(settled, train.style, schema, cell, rng)
-        words, vectors = read_vectors(options.vectors, schema["words"].symbols)
+            return cls(settled, train.style, schema, cell, rng)._count_ngrams(train)
+
+        def form(word: str) -> str | None:
+            is_symbol = train.style.inputs != "characters" or len(word) == 1
+            return (normal_form(word) if settled.normalize else word) if is_symbol else None
+
+        words, vectors = read_vectors(options.vectors, schema["words"].symbols, form)
+        schema.vocabularies["words"] = schema["words"].extended(words)
         size = vectors.shape[1]
         if options.embedding not in (None, size):
             raise UserError(f"{options.vectors} has vectors of size {size}: leave --embedding out")
         task = cls(replace(settled, embedding=size), train.style, schema, cell, rng)
         table = task.params["words.embeddings"].get_value(borrow=True)
         table[schema["words"].encode(words)] = vectors
-        return task
+        return task._count_ngrams(train)
 
     def extended(self, train: Corpus, seed: int) -> "Task":
         """A model that starts from these weights and also knows the new data's symbols."""
@@ -97,7 +105,7 @@ class Task(ABC):
         for name, param in self.params.items():
             old = param.get_value(borrow=True)
             task.params[name].get_value(borrow=True)[tuple(map(slice, old.shape))] = old
-        return task
+        return task._count_ngrams(train)
 
     def describe(self) -> dict[str, Any]:
         """Everything but the weights, as JSON can hold it."""
@@ -136,7 +144,10 @@ class Task(ABC):
 
     def encode(self, corpus: Corpus) -> Encoded:
         self._check_inputs(corpus)
-        return encode(replace(corpus, style=self.style), self.options, self.schema)
+        encoded = encode(replace(corpus, style=self.style), self.options, self.schema)
+        if bags := self._bags(corpus):
+            encoded.parts.append(bags)
+        return encoded
 
     def batch(self, encoded: Encoded, indices: np.ndarray, rng: Random = None) -> Batch:
         """The arrays for a graph's inputs, by name. With `rng`, for training."""
@@ -232,6 +243,19 @@ class Task(ABC):
             self._noted.add(_SEGMENTER)
             note(_SEGMENTER)
         return Corpus(tokens=tokens, style=self.style), texts
+
+    def _bags(self, corpus: Corpus) -> NgramBags | None:
+        if corpus.tokens is None or RELEVANCE not in self.params:
+            return None
+        relevance = self.params[RELEVANCE].get_value(borrow=True)[:, 0]
+        return NgramBags(corpus.tokens, relevance, self.style.inputs == "characters")
+
+    def _count_ngrams(self, train: Corpus) -> "Task":
+        """Find the relevance of each n-gram that has none yet."""
+        if (bags := self._bags(train)) and train.labels is not None:
+            relevance = self.params[RELEVANCE].get_value(borrow=True)[:, 0]
+            np.copyto(relevance, bags.relevance_to(train.labels), where=relevance == 0)
+        return self
 
     def _batches(
         self, corpus: Corpus, rows: int = _PREDICTION_ROWS

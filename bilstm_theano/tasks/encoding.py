@@ -11,7 +11,6 @@ import numpy as np
 from bilstm_theano.data.batches import pad
 from bilstm_theano.data.corpus import Corpus, Frames, Sequences, offsets_of
 from bilstm_theano.data.vocabulary import END, START, UNKNOWN, Vocabulary
-from bilstm_theano.tasks.ngrams import NgramBags
 from bilstm_theano.tasks.options import ModelOptions
 from bilstm_theano.tasks.schema import Schema
 from bilstm_theano.tasks.symbols import bigrams_of, normal_form, spelling
@@ -38,8 +37,6 @@ def encode(corpus: Corpus, options: ModelOptions, schema: Schema) -> Encoded:
             parts.append(_words("bigrams", bigrams_of(tokens), options, schema))
         if options.chars:
             parts.append(_spellings(tokens, schema["characters"]))
-        if schema.buckets:
-            parts.append(NgramBags(tokens, schema.buckets, corpus.style.inputs == "characters"))
     if corpus.frames is not None:
         lengths += corpus.frames.lengths
         parts.append(_features(corpus.frames, schema))

@@ -3,6 +3,7 @@
 from bilstm_theano.models.classifier import LabelHead
 from bilstm_theano.models.encoder import Channel, Embedding, Encoder, Features, Spelling
 from bilstm_theano.models.weights import Weights
+from bilstm_theano.tasks.ngrams import RELEVANCE
 from bilstm_theano.tasks.options import ModelOptions
 from bilstm_theano.tasks.schema import Schema
 
@@ -27,4 +28,6 @@ def build_label_head(
     weights: Weights, options: ModelOptions, schema: Schema, encoder: Encoder
 ) -> LabelHead:
     n_labels = len(schema["labels"])
+    if schema.buckets:
+        weights.zeros(RELEVANCE, schema.buckets, 1)
     return LabelHead(weights, encoder.n_out, n_labels, options.pooling, schema.buckets)

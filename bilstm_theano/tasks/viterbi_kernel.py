@@ -1,4 +1,4 @@
-"""Viterbi for one sentence of a batch. Numba compiles this file; `viterbi.py` prepares its input."""
+"""Viterbi for one sentence of a batch, compiled by Numba. `viterbi.py` prepares its input."""
 
 from math import inf
 

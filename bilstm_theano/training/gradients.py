@@ -12,7 +12,7 @@ from aesara.tensor import TensorVariable
 from aesara.tensor.subtensor import AdvancedSubtensor, AdvancedSubtensor1
 
 from bilstm_theano.fusion.function import function
-from bilstm_theano.fusion.fuse import fuse
+from bilstm_theano.fusion.fuse import fuse, unfused
 from bilstm_theano.fusion.rows import add_rows
 from bilstm_theano.tasks.base import Task
 from bilstm_theano.training.layout import Layout
@@ -40,6 +40,7 @@ class GradientFunction:
     def __init__(self, task: Task):
         graph = task.graph(training=True)
         loss = fuse(graph.loss) if task.use_fusion else graph.loss
+        self.left_unfused = unfused(loss) if task.use_fusion else []
         self._inputs = list(graph.inputs)
         self._lookups = _table_lookups(loss, task.params)
         shapes = {name: param.get_value(borrow=True).shape for name, param in task.params.items()}
@@ -89,7 +90,7 @@ class GradientFunction:
 def _table_lookups(
     loss: TensorVariable, params: Mapping[str, SharedVariable]
 ) -> dict[str, list[Apply]]:
-    """The weights that are only ever read as `table[ids]`, with the nodes that do so."""
+    """The matrices that are read only as `table[ids]`, if at all, with the nodes that do so."""
     readers = defaultdict(list)
     for node in io_toposort([], [loss]):
         for variable in node.inputs:
@@ -97,7 +98,7 @@ def _table_lookups(
     return {
         name: readers[param]
         for name, param in params.items()
-        if param.ndim == 2 and readers[param] and all(map(_is_lookup, readers[param]))
+        if param.ndim == 2 and all(map(_is_lookup, readers[param]))
     }
 
 

@@ -43,6 +43,8 @@ class Trainer:
         self.encoded = task.encode(train)
         self.progress = Progress(options.lr)
         self.gradients_of = GradientFunction(task)
+        for scan in self.gradients_of.left_unfused:
+            say(f"Training will be slow, because {scan}.")
         self.layout = self.gradients_of.layout
         self.best = get_weights(task)
         blocks = self.layout.blocks(self.best)

@@ -97,7 +97,8 @@ class Seq2Seq(Module):
     def search(self, inputs: Any, beam: int) -> list[list[int]]:
         """An input leaves the batch once its best hypothesis has ended."""
         memory, states = self.encode(inputs)
-        live, found = torch.arange(inputs.shape[1]), {}
+        live = torch.arange(inputs.shape[1])
+        found: dict[int, list[int]] = {}
         scores, paths = torch.zeros(len(live), 1), torch.ones(len(live), 1, dtype=torch.long)
         while len(live):
             logits, states = self.decode(paths[None, :, -1], memory, states)

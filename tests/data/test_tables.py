@@ -168,3 +168,15 @@ def test_several_references_in_a_row(read):
 def test_plain_sentences_are_not_taken_for_pairs(read):
     with pytest.raises(UserError, match="do not look like pairs"):
         read("the cat sat\nthe dog ran\nthe end came\n", "seq2seq")
+
+
+def test_condition_columns_are_matched_by_name(tmp_path):
+    def read(header, like=None):
+        rows = [f"{n},{n + 20},{n + 50},name{n}" for n in (3, 9, 4, 7)]
+        (tmp_path / "colours.csv").write_text("\n".join([header, *rows]), encoding="utf-8")
+        return read_corpus(tmp_path / "colours.csv", "generate", like=like)
+
+    style = read("red,green,blue,text").style
+    assert read("Blue,red,green,text", style).vectors[0].tolist() == [23, 53, 3]
+    with pytest.raises(UserError, match="training's were red, green, blue"):
+        read("hue,light,blue,text", style)

@@ -93,8 +93,9 @@ def test_pretrained_vectors_set_the_size_and_the_rows(tmp_path, capsys):
     path.write_text("taipei 1 2 3\nto 4 5 6\nelsewhere 7 8 9\n", encoding="utf-8")
     corpus = tiny("tag")[1]
     task = TagTask.create(ModelOptions(hidden=2, vectors=str(path)), corpus, 0)
-    ids = whole_batch(task, task.inputs_to_corpus(["to Taipei"]))["words"][0]
-    assert task.params["words.embeddings"].get_value()[ids].tolist() == [[4, 5, 6], [1, 2, 3]]
+    ids = whole_batch(task, task.inputs_to_corpus(["to Taipei Elsewhere"]))["words"][0]
+    rows = task.params["words.embeddings"].get_value()[ids].tolist()
+    assert rows == [[4, 5, 6], [1, 2, 3], [7, 8, 9]]  # training lacks the last word
     assert "2 of 9 words" in capsys.readouterr().err
     with pytest.raises(bt.UserError, match="size 3"):
         tiny("tag", vectors=str(path), embedding=4)
