@@ -2,8 +2,8 @@
 
 import numpy as np
 from aesara import tensor
+from aesara.gradient import disconnected_grad
 from aesara.tensor import TensorVariable as Tensor
-from aesara.tensor.special import log_softmax
 from aesara.tensor.subtensor import advanced_subtensor1
 
 from bilstm_theano.models.weights import Weights
@@ -25,7 +25,7 @@ def look_up(table: Tensor, ids: Tensor, size: int) -> Tensor:
 def pick(scores: Tensor, classes: Tensor) -> Tensor:
     """Each position's score for its class: (..., K) and (...) give (...)."""
     starts = tensor.arange(0, scores.size, scores.shape[-1])
-    return scores.flatten()[starts + classes.flatten()].reshape(classes.shape)
+    return advanced_subtensor1(scores.flatten(), starts + classes.flatten()).reshape(classes.shape)
 
 
 def side_by_side(parts: list[Tensor]) -> Tensor:
@@ -35,12 +35,14 @@ def side_by_side(parts: list[Tensor]) -> Tensor:
 
 def cross_entropy(logits: Tensor, targets: Tensor, smoothing: float = 0.0) -> Tensor:
     """The loss at each position: (..., K) and (...) give (...)."""
-    log_p = log_softmax(as_rows(logits), axis=-1)  # (N, K)
-    loss = -pick(log_p, targets)
-    if not smoothing:
-        return loss
-    spread = -log_p.sum(axis=-1) / log_p.shape[1].astype(log_p.dtype)
-    return np.float32(1 - smoothing) * loss + np.float32(smoothing) * spread.reshape(targets.shape)
+    rows = as_rows(logits)  # (N, K)
+    shifted = rows - disconnected_grad(rows.max(axis=1))[:, None]
+    log_total = tensor.log(tensor.exp(shifted).sum(axis=1))
+    wanted = pick(shifted, targets.flatten())
+    if smoothing:
+        mean = shifted.sum(axis=1) / shifted.shape[1].astype(shifted.dtype)
+        wanted = np.float32(1 - smoothing) * wanted + np.float32(smoothing) * mean
+    return (log_total - wanted).reshape(targets.shape, ndim=targets.ndim)
 
 
 class Dense:

@@ -12,7 +12,7 @@ from bilstm_theano.models.feed import Feed, Graph
 from bilstm_theano.models.weights import Weights
 
 # A linear model wants far larger steps than a recurrent one; this lets them share a learning rate.
-NGRAM_GAIN = 8.0
+NGRAM_GAIN = 4.0
 
 
 class Pooling:

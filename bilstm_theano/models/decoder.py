@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from aesara import tensor
 from aesara.tensor import TensorVariable as Tensor
 from aesara.tensor.special import log_softmax
+from aesara.tensor.subtensor import advanced_inc_subtensor1, advanced_subtensor1
 
 from bilstm_theano.debug.naming import named
 from bilstm_theano.models.attention import Memory, attend
@@ -56,9 +57,15 @@ class Decoder:
     def graph(self, feed: Feed, start: Start) -> Graph:
         """Outputs: `logits` (U, B, V), `losses` (B,), and with a memory `attention` (U, B, T)."""
         output = feed.mask("target_mask", "B U")
-        outputs, _ = self._run(feed, output.ids("previous"), output.mask, start)
-        losses = cross_entropy(outputs["logits"], output.ids("targets"), feed.label_smoothing)
-        outputs["losses"] = named((losses * output.mask).sum(axis=0), "losses", "B")
+        x, outputs, _ = self._run(feed, output.ids("previous"), output.mask, start)
+        outputs["logits"] = named(self._logits(x), "logits", "U B V", output.mask)
+        # Scoring every symbol is the dearest part, so the loss leaves the padding out.
+        (real,) = output.mask.flatten().nonzero()
+        logits = self._logits(advanced_subtensor1(as_rows(x), real))
+        losses = cross_entropy(logits, output.ids("targets").flatten()[real], feed.label_smoothing)
+        zeros = tensor.zeros_like(output.mask[0])
+        totals = advanced_inc_subtensor1(zeros, losses, real % output.mask.shape[1])
+        outputs["losses"] = named(totals, "losses", "B")
         return feed.graph(outputs["losses"].sum(), outputs)
 
     def first_states(self, start: Start) -> States:
@@ -71,12 +78,16 @@ class Decoder:
         """From each output's last symbol (N,): log-probabilities (N, V) and the layers' states."""
         # With a mask, this is the step that training has already compiled.
         mask = tensor.ones((1, previous.shape[0]), "float32")
-        outputs, states = self._run(Feed(), previous[None, :], mask, start)
-        return log_softmax(as_rows(outputs["logits"]), axis=-1), states
+        x, _, states = self._run(Feed(), previous[None, :], mask, start)
+        return log_softmax(self._logits(as_rows(x)), axis=-1), states
+
+    def _logits(self, x: Tensor) -> Tensor:
+        return self.dense(x if self.blend is None else tensor.tanh(self.blend(x)))
 
     def _run(
         self, feed: Feed, previous: Tensor, mask: Tensor, start: Start
-    ) -> tuple[dict[str, Tensor], States]:
+    ) -> tuple[Tensor, dict[str, Tensor], States]:
+        """What symbols are scored from (U, N, n), any attention, and the final states."""
         x = feed.drop(look_up(self.table, previous, self.embedding))  # (U, N, embedding)
         if (condition := start.states.get("condition")) is not None:
             # The condition is the input of every step.
@@ -96,6 +107,4 @@ class Decoder:
                 context = [named(attended, "context", "U B n_out", mask)]
                 outputs["attention"] = named(shares, "attention", "U B T", mask)
             x = feed.drop(side_by_side([run.output, *context]))
-        if self.blend is not None:
-            x = tensor.tanh(self.blend(x))
-        return outputs | {"logits": named(self.dense(x), "logits", "U B V", mask)}, final
+        return x, outputs, final

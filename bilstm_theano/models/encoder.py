@@ -11,7 +11,7 @@ from bilstm_theano.models.weights import Weights
 from bilstm_theano.recurrent.layer import States
 
 CHARACTER_EMBEDDING = 32
-CHARACTER_HIDDEN = 64
+CHARACTER_HIDDEN = 32
 
 
 class Embedding:

@@ -200,6 +200,10 @@ class Task(ABC):
         records = self.predict_corpus(corpus)
         return self.score(corpus, records), records
 
+    def scores(self, corpus: Corpus) -> Scores:
+        """Without the records, which a task may be able to do without."""
+        return self.evaluate(corpus)[0]
+
     def example_batch(self, inputs: Any) -> tuple[Batch, list[Record]]:
         """A batch of these inputs whose targets are the model's own predictions, and those."""
         corpus, texts = self._read(as_list(inputs, None), False, None)

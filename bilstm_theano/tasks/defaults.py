@@ -1,7 +1,8 @@
 """What the options left open become. They depend on the data's size and script, and no more."""
 
+from collections.abc import Collection
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from bilstm_theano.data.corpus import Corpus
 from bilstm_theano.data.tokenize import is_unspaced
@@ -10,22 +11,38 @@ from bilstm_theano.metrics.spans import detect_scheme
 from bilstm_theano.options import flag
 from bilstm_theano.tasks.options import ModelOptions
 
-_SIZES = ("hidden", "embedding", "layers", "dropout", "word_dropout", "label_smoothing")
-_MODEL = {
-    "tag": (128, 100, 1, 0.4, 1.0, 0.0),
-    "classify": (128, 100, 1, 0.5, 1.0, 0.1),
-    "generate": (256, 64, 1, 0.2, 0.0, 0.0),
-    "seq2seq": (128, 128, 2, 0.25, 0.25, 0.1),
+
+class _Defaults(NamedTuple):
+    hidden: int
+    embedding: int
+    layers: int
+    dropout: float
+    word_dropout: float
+    label_smoothing: float
+    lr: float
+    batch_size: int
+    epochs: int
+    patience: int
+    symbols: int  # a large corpus gets fewer epochs, so that a run reads about this many in all
+
+
+_DEFAULTS = {
+    "tag": _Defaults(128, 100, 1, 0.4, 1.0, 0.0, 0.004, 32, 24, 5, 3_500_000),
+    "classify": _Defaults(64, 100, 1, 0.5, 2.0, 0.1, 0.004, 32, 15, 4, 8_000_000),
+    "generate": _Defaults(256, 64, 1, 0.2, 0.0, 0.0, 0.004, 64, 30, 4, 8_000_000),
+    "seq2seq": _Defaults(64, 64, 2, 0.15, 0.25, 0.1, 0.006, 64, 30, 6, 14_000_000),
 }
-_TRAINING = {
-    "tag": {"lr": 0.004, "batch_size": 32, "epochs": 30, "patience": 6},
-    "classify": {"lr": 0.002, "batch_size": 32, "epochs": 15, "patience": 4},
-    "generate": {"lr": 0.004, "batch_size": 64, "epochs": 30, "patience": 4},
-    "seq2seq": {"lr": 0.002, "batch_size": 64, "epochs": 30, "patience": 6},
-}
+# More data fills a wider network, and needs less dropout.
+_LARGE_SEQ2SEQ = _DEFAULTS["seq2seq"]._replace(
+    hidden=96, dropout=0.1, lr=0.005, batch_size=128, symbols=20_000_000
+)
+_LARGE_CORPUS = 50_000  # examples
+_FEWEST_EPOCHS = 5
 # A small corpus gets smaller batches, and then more epochs, to reach this many updates an epoch.
 _UPDATES_PER_EPOCH = 50
 _SMALLEST_BATCH = 8
+# Only short examples need more than the usual batch to keep the kernels busy.
+_USUAL_BATCH, _SYMBOLS_PER_BATCH = 32, 2000
 _SENTENCES_SAMPLED = 2000
 # Every n-gram of a batch holds a score for every label.
 _MOST_NGRAM_LABELS = 200
@@ -50,6 +67,7 @@ def settle(task: str, options: ModelOptions, train: Corpus) -> ModelOptions:
     n_labels = 0 if train.labels is None else len(train.labels.symbols)
     has_words = has_text and train.style.inputs != "characters"
     has_label = task == "classify" or (task == "tag" and train.labels is not None)
+    gives_label = task == "classify" or (has_label and options.intent is not False)
     needs = {
         "vectors": (has_text, "text as input"),
         "normalize": (has_text, "text as input"),
@@ -57,13 +75,13 @@ def settle(task: str, options: ModelOptions, train: Corpus) -> ModelOptions:
         "bigrams": (has_text, "text as input"),
         "crf": (task == "tag", "--task tag"),
         "intent": (task == "tag" and has_label, "--task tag and a label for each sentence"),
-        "ngrams": (has_text and has_label, "text with a label"),
+        "ngrams": (has_text and gives_label, "text with a label"),
     }
     for name, (possible, need) in needs.items():
         if getattr(options, name) and not possible:
             raise UserError(f"{flag(name)} needs {need}")
 
-    defaults: dict[str, Any] = dict(zip(_SIZES, _MODEL[task], strict=True))
+    defaults = _among(_defaults(task, train), ModelOptions.__annotations__)
     if options.dropout == 0:
         defaults["word_dropout"] = 0.0
     is_tagger, plain = task == "tag", options.chars is False
@@ -74,7 +92,7 @@ def settle(task: str, options: ModelOptions, train: Corpus) -> ModelOptions:
         "bigrams": is_tagger and not (plain or has_words) and is_unspaced("".join(symbols)),
         "crf": tag_scheme(train) != "plain",
         "intent": is_tagger and has_label,
-        "ngrams": task == "classify" and has_text and n_labels <= _MOST_NGRAM_LABELS,
+        "ngrams": gives_label and has_text and n_labels <= _MOST_NGRAM_LABELS,
     }
     left_open = {name: value for name, value in defaults.items() if getattr(options, name) is None}
     return replace(options, **left_open)
@@ -82,10 +100,28 @@ def settle(task: str, options: ModelOptions, train: Corpus) -> ModelOptions:
 
 def training_defaults(task: str, train: Corpus) -> dict[str, Any]:
     """Training options that suit this task and this much data."""
-    chosen: dict[str, Any] = dict(_TRAINING[task])
+    defaults = _defaults(task, train)
+    chosen = _among(defaults, ["lr", "batch_size", "patience"])
+    affordable = round(defaults.symbols / max(_count_symbols(train), 1))
+    chosen["epochs"] = min(defaults.epochs, max(affordable, _FEWEST_EPOCHS))
     suited = max(len(train) // _UPDATES_PER_EPOCH, _SMALLEST_BATCH)
-    chosen["batch_size"] = min(chosen["batch_size"], suited)
+    filling = max(_SYMBOLS_PER_BATCH * len(train) // max(_count_symbols(train), 1), _USUAL_BATCH)
+    chosen["batch_size"] = min(chosen["batch_size"], suited, filling)
     if len(train) < _UPDATES_PER_EPOCH * _SMALLEST_BATCH:
         chosen["epochs"] *= 2
         chosen["patience"] *= 3
     return chosen
+
+
+def _defaults(task: str, train: Corpus) -> _Defaults:
+    is_large = len(train) > _LARGE_CORPUS
+    return _LARGE_SEQ2SEQ if task == "seq2seq" and is_large else _DEFAULTS[task]
+
+
+def _among(defaults: _Defaults, names: Collection[str]) -> dict[str, Any]:
+    return {name: value for name, value in defaults._asdict().items() if name in names}
+
+
+def _count_symbols(train: Corpus) -> int:
+    parts = (train.tokens, train.frames, train.outputs)
+    return sum(int(part.offsets[-1]) for part in parts if part is not None)

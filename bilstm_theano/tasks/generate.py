@@ -41,6 +41,9 @@ class GenerateTask(WritingTask):
         )
         return Scores({"perplexity": perplexity}, -perplexity, report)
 
+    def scores(self, corpus: Corpus) -> Scores:
+        return self.score(corpus, [])
+
     def _build(self, weights: Weights) -> Generator:
         size, hidden, n_layers = self.options.embedding, self.options.hidden, self.options.layers
         assert size and hidden and n_layers

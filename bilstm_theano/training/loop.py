@@ -143,7 +143,7 @@ class Trainer:
         scores = Scores({}, 0.0, "")
         if self.ranks.rank == 0:
             set_weights(self.task, weights)
-            scores, _ = self.task.evaluate(self.dev)
+            scores = self.task.scores(self.dev)
             set_weights(self.task, self.weights)
         return Scores(scores.values, self.ranks.total(scores.main), scores.report)
 

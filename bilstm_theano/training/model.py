@@ -61,7 +61,7 @@ class Model:
 
         check_names(read_options, asdict(self.reading))
         reading = build(ReadOptions, asdict(self.reading) | read_options)
-        return self.task.evaluate(read_corpus(data, self.task.name, reading, self.task.style))[0]
+        return self.task.scores(read_corpus(data, self.task.name, reading, self.task.style))
 
     def debug_function(
         self,

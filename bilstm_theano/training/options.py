@@ -78,7 +78,7 @@ VARIABLE_OPTIONS = [
 SPLIT_NAMES = ("train", "dev", "test")
 
 # For the options that a task has no default of its own for.
-_DEFAULTS = {"clip": 5.0, "lr_patience": 2, "lr_decay": 0.5, "average": 2.0}
+_DEFAULTS = {"clip": 5.0, "lr_patience": 3, "lr_decay": 0.5, "average": 2.0}
 _SGD_LR = 0.3  # a task's own default is for Adam
 
 

@@ -2,7 +2,8 @@
 
     python scripts/benchmarks/accuracy.py --data ../shared/data
 
-Finished runs are kept in --out and not repeated.
+Finished runs are kept in --out and not repeated. Set OMP_NUM_THREADS=1 and give each copy of
+this script its own --only to train several corpora at once.
 """
 
 import argparse

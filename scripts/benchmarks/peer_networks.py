@@ -18,9 +18,9 @@ class Tagger(Module):
         self.has_crf = n_characters > 0
         if self.has_crf:
             self.characters = nn.Embedding(n_characters, 32)
-            self.spelling = nn.LSTM(32, 64, bidirectional=True)
+            self.spelling = nn.LSTM(32, 32, bidirectional=True)
             self.transitions = nn.Parameter(torch.zeros(n_tags, n_tags))
-        self.lstm = nn.LSTM(EMBEDDING + 128 * self.has_crf, HIDDEN, bidirectional=True)
+        self.lstm = nn.LSTM(EMBEDDING + 64 * self.has_crf, HIDDEN, bidirectional=True)
         self.dense = nn.Linear(2 * HIDDEN, n_tags)
 
     def logits(self, batch: Batch) -> Any:
