@@ -48,7 +48,7 @@ def _of_task(task: Task, inputs: Sequence[Any]) -> Subject:
     graph = task.graph(training=False)
     batch, _ = example_batch(task, inputs)
     singles = [example_batch(task, [one])[0] for one in inputs]
-    return Subject(graph.inputs, graph.outputs, graph.loss, [*task.params.items()], batch, singles)
+    return Subject(graph.inputs, graph.outputs, graph.loss, [*task.trained.items()], batch, singles)
 
 
 def _of_function(network: Callable[..., TensorVariable], n_in: int, dtype: str) -> Subject:

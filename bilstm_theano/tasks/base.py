@@ -65,6 +65,7 @@ class Task(ABC):
         weights = Weights(cell or options.cell, options.peephole, rng)
         self.network = self._build(weights)
         self.params = weights.params
+        self.trained = {name: param for name, param in self.params.items() if name != RELEVANCE}
         self.layers = self.network.layers  # in the order they run; not the one that spells words
         self.use_fusion = True
         self._functions: dict[tuple[str, bool], Compiled] = {}

@@ -29,7 +29,7 @@ class ModelDebugFunction:
             graph.inputs,
             graph.outputs,
             loss=graph.loss,
-            gradients=task.params if gradients else None,
+            gradients=task.trained if gradients else None,
             **options,
         )
 
@@ -62,7 +62,7 @@ def nonfinite_message(
 def _origin(task: Task, corpus: Corpus, batches: list[tuple[np.ndarray, Batch]]) -> str:
     graph = task.graph(training=True)
     for indices, batch in batches:
-        if found := first_nonfinite(graph.inputs, graph.loss, task.params, batch):
+        if found := first_nonfinite(graph.inputs, graph.loss, task.trained, batch):
             step = "" if found.step is None else f", at time step {found.step} (from 0)"
             rows = indices if found.row is None else indices[found.row : found.row + 1]
             return f"It began in the variable {found.variable}{step}, in {_examples(corpus, rows)}"

@@ -8,7 +8,8 @@ from bilstm_theano.tasks.ngrams import NgramBags
 
 
 def bags(*rows, are_characters=False):
-    batch = NgramBags(Sequences.of(rows), 2**20, are_characters)(np.arange(len(rows)), None)
+    even = np.ones(2**20, "float32")
+    batch = NgramBags(Sequences.of(rows), even, are_characters)(np.arange(len(rows)), None)
     np.testing.assert_allclose((batch["ngram_weights"] ** 2).sum(1), [bool(r) for r in rows], 1e-5)
     return [set(ids[real > 0].tolist()) for ids, real in zip(*batch.values(), strict=True)]
 
@@ -24,6 +25,14 @@ def test_bags_share_just_the_ngrams_that_their_texts_share():
     assert [len(a & b) for a in hashed for b in hashed] == [
         len(a & b) for a in plain for b in plain
     ]
+
+
+def test_an_ngram_counts_by_how_unevenly_it_falls_among_the_labels():
+    texts, labels = Sequences.of(["好的", "好的", "差的", "差的"]), Sequences.of("aabb")
+    relevance = NgramBags(texts, np.ones(2**20, "float32"), True).relevance_to(labels)
+    (telling,), (common,), (unseen,) = bags("好", "的", "新", are_characters=True)
+    expected = [np.log(3) + 0.1, 0.1, 0]
+    assert relevance[[telling, common, unseen]] == pytest.approx(expected, abs=1e-6)
 
 
 def test_hashes_are_those_that_saved_models_were_trained_with():

@@ -20,7 +20,7 @@ def loss_and_gradients(name):
     task, _ = made(name)
     graph = task.graph(training=False)
     loss = bt.fuse(graph.loss)
-    outputs = [loss, *bt.grad(loss, list(task.params.values()))]
+    outputs = [loss, *bt.grad(loss, list(task.trained.values()))]
     function = bt.function(list(graph.inputs.values()), outputs)
     return lambda batch: function(*(batch[key] for key in graph.inputs))
 
@@ -132,7 +132,7 @@ def test_extending_keeps_what_was_learnt_and_adds_the_new():
     for kind, symbol in [("words", "zürich"), ("tags", "B-from"), ("labels", "origin")]:
         old = task.schema[kind].symbols
         assert grown.schema[kind].symbols[: len(old)] == old and symbol in grown.schema[kind]
-    for key, param in task.params.items():
+    for key, param in task.trained.items():
         old = param.get_value()
         assert (grown.params[key].get_value()[tuple(map(slice, old.shape))] == old).all()
     with pytest.raises(bt.UserError, match="trained with labels"):

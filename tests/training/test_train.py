@@ -54,7 +54,7 @@ def test_the_best_epoch_is_kept_and_not_the_last(tmp_path, monkeypatch):
     scores = iter([0.1, 0.9, 0.5, 0.5, 0.5, 0.1, 0.9])
     monkeypatch.setattr("bilstm_theano.training.progress.WARM_UP_STEPS", 0)
     monkeypatch.setattr(Trainer, "_score", lambda *_: Scores({}, next(scores), ""))
-    stopped = train_tiny(tmp_path, epochs=50, patience=3)
+    stopped = train_tiny(tmp_path, epochs=50, patience=3, lr_patience=2)
     assert [line["lr"] for line in stopped.history] == [0.03] * 4 + [0.015]
     second_epoch = get_weights(train_tiny(epochs=2).task)
     np.testing.assert_equal(get_weights(stopped.task), second_epoch)
