@@ -2,8 +2,8 @@
 
     python scripts/benchmarks/accuracy.py --data ../shared/data
 
-Finished runs are kept in --out and not repeated. Set OMP_NUM_THREADS=1 and give each copy of
-this script its own --only to train several corpora at once.
+Each run has one thread and reports its CPU time, so several copies of this script, each with its
+own --only, can share a machine. Finished runs are kept in --out and not repeated.
 """
 
 import argparse
@@ -63,10 +63,10 @@ def paths_of(name: str, data: Path) -> dict[str, Path]:
 def run(name: str, seed: int, data: Path, out: Path) -> dict[str, float]:
     entry, paths, result = CORPORA[name], paths_of(name, data), out / f"{name}-{seed}.json"
     if not result.exists():
-        started = time.perf_counter()
+        started = time.process_time()
         options = {"out": result.with_suffix(""), "overwrite": True, **paths, **entry.reading}
-        model = bt.train(task=entry.task, seed=seed, **options)
-        scores = {"seconds": time.perf_counter() - started, **model.evaluate(paths["test"]).values}
+        model = bt.train(task=entry.task, seed=seed, threads=1, **options)
+        scores = {"seconds": time.process_time() - started, **model.evaluate(paths["test"]).values}
         if "accuracy, not in train" in entry.scores:
             train, test = (
                 read_corpus(paths[s], entry.task, ReadOptions()) for s in ("train", "test")
@@ -98,7 +98,7 @@ def main() -> None:
             rows.append(
                 [name, score, f"{statistics.mean(values):.1f}", spread, len(runs), f"{seconds:.0f}"]
             )
-    print(table(["corpus", "score", "mean", "deviation", "seeds", "seconds"], rows, left_columns=2))
+    print(table(["corpus", "score", "mean", "deviation", "seeds", "CPU seconds"], rows, left_columns=2))
 
 
 if __name__ == "__main__":
