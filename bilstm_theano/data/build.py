@@ -11,7 +11,7 @@ import numpy as np
 from bilstm_theano.data import limits
 from bilstm_theano.data.choose import plain_name
 from bilstm_theano.data.corpus import Corpus, Frames, SequencesBuilder, offsets_of
-from bilstm_theano.data.describe import describe, report_lookalikes
+from bilstm_theano.data.describe import describe, report_doubts, report_lookalikes
 from bilstm_theano.data.examples import (
     Example,
     Source,
@@ -51,6 +51,7 @@ def build_corpus(source: Source, task: str, options: ReadOptions, like: TextStyl
     if corpus.labels is not None:
         report_lookalikes(source.name, corpus.labels.symbols)
     if like is None:
+        report_doubts(source, corpus, task)
         style = replace(builder.final_style(corpus), target_first=source.target_first)
         corpus = replace(corpus, style=replace(style, condition_columns=source.condition_columns))
     elif corpus.vectors is not None and source.condition_columns and like.condition_columns:

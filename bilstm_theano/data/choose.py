@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -54,12 +54,19 @@ def is_header(
     if len(later) < 3 or any(len(cell) > 30 or is_number(cell) for cell in row):
         return False
     # Unknown names: a header's cell is unlike a column of numbers or of recurring labels.
+    may_be_names = len(later) >= 20 and all(len(cell.split()) <= 2 for cell in row)
+    above_sentences = not any(" " in cell for cell in row) and mostly(
+        any(" " in cell or len(cell) > 30 for cell in cells) for cells in later
+    )
     for cell, column in zip(row, zip(*later, strict=False), strict=False):
         counts = Counter(column)
         numeric = all(is_number(value) or is_vector(value) for value in counts)
         if cell and numeric and not is_vector(cell):
             return True
-        recurring = min(counts.values()) > 1 and (inputs or targets or len(later) >= 20)
+        # A rare label may start the file too, but hardly beside a text of one word.
+        allowed_once = len(column) // 20 if above_sentences else 0
+        seen_once = list(counts.values()).count(1)
+        recurring = seen_once <= allowed_once and (inputs or targets or may_be_names)
         if task != "seq2seq" and recurring and cell not in counts:
             return len(counts) > 1 or bool(inputs or targets)
     return False
@@ -95,6 +102,15 @@ def looks_like_tags(values: Sequence[str]) -> bool:
     return capitals or detect_scheme(distinct) != "plain"
 
 
+def starts_with_prose(lines: Iterable[str]) -> bool:
+    """Whether first words are not labels: many start only one line, and occur inside others."""
+    rows = [words for line in lines if (words := line.lower().split())]
+    starts = Counter(words[0] for words in rows)
+    inside = {word for words in rows for word in words[1:]}
+    rare = sum(n == 1 and word.isalpha() and word in inside for word, n in starts.items())
+    return rare >= max(5, len(starts) / 5)
+
+
 def tag_comes_first(
     name: str, first: Sequence[str], last: Sequence[str], hint: bool | None
 ) -> bool:
@@ -104,7 +120,9 @@ def tag_comes_first(
     if first_spans != last_spans:
         return first_spans
     if min(first_count, last_count) > max(len(first) // 5, 300):
-        raise UserError(f"{name}: neither its first nor its last column looks like tags; {_ADVICE}")
+        raise UserError(
+            f"{name}: neither its first nor its last column looks like tags; {_ADVICE}, or --task"
+        )
     if max(first_count, last_count) >= 2 * min(first_count, last_count) + 5:
         return first_count < last_count
     if looks_like_tags(first) != looks_like_tags(last):

@@ -106,7 +106,7 @@ class Grid:
             self.name,
             number,
             f"{len(cells)} columns where other lines have {self.width}: {shorten(line)!r}. "
-            "Each line needs a token and its tag; for another layout, give --format",
+            "Each line needs a token and its tag; for other data, give --format or --task",
         )
 
 

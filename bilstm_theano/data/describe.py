@@ -6,7 +6,7 @@ from collections import defaultdict
 import numpy as np
 
 from bilstm_theano.data.corpus import Corpus, Sequences
-from bilstm_theano.data.examples import shorten
+from bilstm_theano.data.examples import Source, shorten
 from bilstm_theano.metrics.spans import detect_scheme
 from bilstm_theano.terminal import note
 
@@ -35,6 +35,21 @@ def describe(corpus: Corpus, task: str, heading: str) -> str:
     if corpus.outputs is not None:
         lines.append(f"outputs: {_size(corpus.outputs, _SYMBOL_NAMES[style.outputs])}")
     return "\n  ".join([*lines, f"first: {_first_example(corpus)}"])
+
+
+def report_doubts(source: Source, corpus: Corpus, task: str) -> None:
+    """Warn of training data that can be read, but probably not as it was meant."""
+    name, targets = source.name, {"tag": corpus.tags, "classify": corpus.labels}.get(task)
+    if task == "tag" and len(corpus) == 1 and source.unit == "line":
+        note(
+            f"{name}: it is all one sentence. Put a blank line after each sentence, or give "
+            "--task if each line is an example"
+        )
+    elif targets is not None and len(targets.symbols) == 1:
+        note(
+            f"{name}: every target is {shorten(targets.symbols[0])!r}, so there is nothing to "
+            "learn; --target-column chooses another column"
+        )
 
 
 def report_lookalikes(name: str, labels: list[str]) -> None:

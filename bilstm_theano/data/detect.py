@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from bilstm_theano.data.choose import is_header
+from bilstm_theano.data.choose import is_header, starts_with_prose
 from bilstm_theano.data.examples import commonest, mostly, split_tokens
 from bilstm_theano.data.options import ReadOptions
 from bilstm_theano.data.tables import best_delimiter
@@ -11,6 +11,7 @@ from bilstm_theano.data.tokenize import is_unspaced
 
 _BY_SUFFIX = {".conllu": "conllu", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
 _CONLLU_LINE = re.compile(r"[\d.-]+(\t[^\t]+){9}\s*")
+_FIRST_CELL = re.compile(r"[\w:-]+[,;]")  # of a table whose texts hold its delimiter unquoted
 _SLASHED = re.compile(r".+/[^/\d]+")
 _TAG = re.compile(r"[A-Z][!-~]*|[BIMES][-_].+|[a-z]{1,3}")
 
@@ -29,7 +30,7 @@ def detect_format(sample: Sequence[str], suffix: str, task: str) -> str:
         return "columns" if task == "tag" and not _is_tag_table(lines) else "tsv"
     if suffix == ".csv" or (suffix == ".tsv" and task != "tag"):
         return "csv"
-    if _is_csv(lines):
+    if _is_csv(lines) or (task != "tag" and mostly(map(_FIRST_CELL.match, lines))):
         return "csv"
     return _tagging_format(sample) if task == "tag" else "lines"
 
@@ -44,9 +45,8 @@ def _is_csv(lines: Sequence[str]) -> bool:
 def _starts_with_label(lines: Sequence[str]) -> bool:
     """Whether a few words, each followed by a space, start all the lines."""
     starts = {line.split()[0] for line in lines}
-    return all(re.fullmatch(r"[\w:-]+", start) for start in starts) and 2 * len(starts) <= len(
-        lines
-    )
+    few = 2 * len(starts) <= len(lines) and all(re.fullmatch(r"[\w:-]+", word) for word in starts)
+    return few and not starts_with_prose(lines)
 
 
 def _is_tag_table(lines: Sequence[str]) -> bool:

@@ -1,5 +1,6 @@
 """Data spread over several files: parallel lines, or a file or folder for each class."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import zip_longest
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bilstm_theano.data.examples import Example, Source
+from bilstm_theano.data.examples import Example, Source, peek, shorten
 from bilstm_theano.data.numbers import load_arrays
 from bilstm_theano.data.text import plain_suffix, read_lines
 from bilstm_theano.errors import UserError
@@ -19,31 +20,52 @@ _PARALLEL_NAMES = {
     "generate": ("label", "seq.in"),
     "seq2seq": ("seq.in", "seq.out"),
 }
-_NOT_CLASSES = (".", "readme", "license", "licence", "thumbs.db", "desktop.ini", "__macosx")
-_SPLIT_NAMES = {"train", "trainset", "dev", "valid", "test"}
+_NOT_DATA = re.compile(
+    r"(readme|licen[sc]e)(\..*)?|thumbs\.db|desktop\.ini|__macosx|~\$.*|.*~|.*\.bak", re.IGNORECASE
+)
+_SPLIT_NAMES = {"train", "trainset", "dev", "devset", "valid", "val", "test", "testset"}
+_TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".conllu", ".npy", ".npz")
 
 
 def read_folder(folder: Path, task: str, encoding: str | None) -> Source:
     entries = {path.name.removesuffix(".gz"): path for path in _visible(folder)}
-    if "seq.in" in entries:
+    parallel = {name.removesuffix(".txt"): path for name, path in entries.items()}
+    if "seq.in" in parallel:
         names = _PARALLEL_NAMES[task]
-        if missing := [name for name in names[:2] if name not in entries]:
+        if missing := [name for name in names[:2] if name not in parallel]:
             raise UserError(f"{folder}: --task {task} needs the file {missing[0]} beside seq.in")
-        return read_parallel([entries[name] for name in names if name in entries], task, encoding)
+        return read_parallel([parallel[name] for name in names if name in parallel], task, encoding)
 
-    listing = ", ".join(list(entries)[:8]) or "nothing"
-    holds_splits = any(_SPLIT_NAMES & set(_name_parts(name)) for name in entries)
-    if task not in ("classify", "generate") or holds_splits or not entries:
+    if task not in ("classify", "generate") or not _are_classes(entries):
         raise UserError(
-            f"{folder}: this folder has neither seq.in nor, for classify and generate, a file for "
-            f"each class. Name the data inside it; it holds {listing}"
+            f"{folder}: this folder has neither seq.in nor, for classify and generate, a text file "
+            f"for each class. Name the data inside it; it holds {_listing(entries) or 'nothing'}"
         )
-    stems = [name if path.is_dir() else Path(name).stem for name, path in entries.items()]
+    folders = {name: path for name, path in entries.items() if path.is_dir()}
+    if 1 < len(folders) < len(entries):
+        loose = _listing(name for name in entries if name not in folders)
+        note(f"{folder}: skipped the files beside its classes' folders: {loose}")
+        entries = folders
+    stems = [name if name in folders else Path(name).stem for name in entries]
     labels = stems if len(set(stems)) == len(stems) else list(entries)  # reviews.pos, reviews.neg
     classes = {
         label: _texts(path, encoding) for label, path in zip(labels, entries.values(), strict=True)
     }
     return read_classes(str(folder), classes, task)
+
+
+def _are_classes(entries: Mapping[str, Path]) -> bool:
+    """Whether a folder's entries are classes, rather than a data set's splits or tables."""
+    # One class among several may well be called train_ticket.
+    splits = [_SPLIT_NAMES.intersection(re.split("[._-]", name.lower())) for name in entries]
+    holds_splits = len(set().union(*splits)) > 1 or 2 * sum(map(bool, splits)) >= len(entries)
+    holds_tables = any(plain_suffix(path) in _TABLE_SUFFIXES for path in entries.values())
+    has_folders = sum(path.is_dir() for path in entries.values()) > 1
+    return not holds_splits and (has_folders or not holds_tables)
+
+
+def _listing(names: Iterable[str]) -> str:
+    return shorten(", ".join(names), 150)
 
 
 def read_classes(name: str, classes: Mapping[Any, Iterable[Any]], task: str) -> Source:
@@ -95,9 +117,13 @@ def _items(path: Path, encoding: str | None) -> Iterable[Any]:
 def _texts(path: Path, encoding: str | None) -> Iterator[str]:
     """A class's file has a text on each line; its folder has a text in each file."""
     if path.is_dir():
-        yield from (" ".join(read_lines(file, encoding)) for file in _visible(path))
+        texts: Iterator[str] = (" ".join(read_lines(file, encoding)) for file in _visible(path))
     else:
-        yield from filter(str.strip, read_lines(path, encoding))
+        texts = filter(str.strip, read_lines(path, encoding))
+    first, texts = peek(texts, 1)
+    if not first:
+        note(f"{path}: skipped, since it is empty")
+    yield from texts
 
 
 def _visible(folder: Path) -> list[Path]:
@@ -105,12 +131,7 @@ def _visible(folder: Path) -> list[Path]:
         paths = sorted(folder.iterdir(), key=lambda path: path.name)
     except OSError as error:
         raise UserError(f"{folder}: cannot be read: {error.strerror}") from error
-    kept = [path for path in paths if not path.name.lower().startswith(_NOT_CLASSES)]
-    for path in set(paths) - set(kept):
-        if not path.name.startswith("."):
-            note(f"{folder}: skipped {path.name}")
-    return kept
-
-
-def _name_parts(name: str) -> list[str]:
-    return name.lower().replace("_", ".").replace("-", ".").split(".")
+    shown = [path for path in paths if not path.name.startswith(".")]
+    if skipped := [path.name for path in shown if _NOT_DATA.fullmatch(path.name)]:
+        note(f"{folder}: skipped {_listing(skipped)}")
+    return [path for path in shown if path.name not in skipped]

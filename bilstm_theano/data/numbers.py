@@ -42,7 +42,6 @@ def parse_vector(value: Any) -> np.ndarray:
         if color := _COLOR.fullmatch(value.strip()):
             digits = color[1] if len(color[1]) == 6 else "".join(2 * digit for digit in color[1])
             return np.array(list(bytes.fromhex(digits)), np.float32) / 255
-        value = _fields(value)
     return _finite_floats(value).ravel()
 
 
@@ -63,7 +62,7 @@ def _finite_floats(value: Any) -> np.ndarray:
         if np.iscomplexobj(value):
             raise TypeError
         with np.errstate(over="ignore"):
-            numbers = np.asarray(value, np.float32)
+            numbers = np.asarray(_fields(value) if isinstance(value, str) else value, np.float32)
     except (ValueError, TypeError, OverflowError):
         raise UserError(
             f"expected numbers such as 0.5 or a colour such as #ff8000, found {shorten(str(value))}"

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from bilstm_theano.data.choose import choose_columns, plain_name
-from bilstm_theano.data.examples import Example, Source, mostly, peek
+from bilstm_theano.data.examples import Example, Source, mostly, peek, shorten
 from bilstm_theano.data.options import ReadOptions
 from bilstm_theano.data.tables import Row, Table
 from bilstm_theano.errors import UserError
 
 _SENTENCE_NUMBER = re.compile("sent(ence)?(id|idx|no|number)?")
+_PRINTED_LIST = re.compile(r"""\[(['"].*['"]|[\d,\s]+)\]""", re.DOTALL)
 _LIST_OF_REFERENCES = ("refs", "references")
 
 
@@ -29,6 +30,12 @@ def read_rows(
         raise UserError(f"{name}: --input-column must name one column for --task tag")
     if task == "classify" and options.target_column is None and target_first is None:
         _check_labels_recur(name, [row[targets[0]] for row in cells])
+    tags = [row[targets[0]] for row in cells] if task == "tag" else []
+    if mostly(isinstance(cell, str) and _PRINTED_LIST.fullmatch(cell) for cell in tags):
+        raise UserError(
+            f"{name}: its tags are printed lists, such as {shorten(tags[0])}. Save the table as "
+            'JSON Lines; in pandas, to_json("data.jsonl", orient="records", lines=True)'
+        )
 
     used = inputs + targets
     others = [i for i in range(len(names)) if i not in used]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-from bilstm_theano.data.choose import is_header
+from bilstm_theano.data.choose import is_header, starts_with_prose
 from bilstm_theano.data.examples import commonest, fault, mostly, peek, report_skipped, shorten
 from bilstm_theano.data.limits import MAX_LINE_LENGTH
 from bilstm_theano.data.options import ReadOptions
@@ -16,6 +16,7 @@ Row = tuple[int, list[Any]]  # the line where it starts, and its cells; none in 
 
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _QUOTED_CELL = re.compile(r'(?<![^\t])"[^"]*(?:""[^"]*)*"(?![^\t])')
+_DECIMAL_COMMA = re.compile(r"^([-+]?\d+),(\d+(?:[eE][-+]?\d+)?)$")
 _MOST_TITLE_ROWS = 10
 
 
@@ -60,6 +61,8 @@ def read_csv(name: str, lines: Iterable[str], task: str, options: ReadOptions) -
         number = 1
         try:
             for cells in reader:
+                if delimiter == ";" and task == "generate":  # the one task that reads numbers
+                    cells = [_DECIMAL_COMMA.sub(r"\1.\2", cell) for cell in cells]
                 yield number, cells
                 number = reader.line_num + 1
         except csv.Error as error:
@@ -105,6 +108,14 @@ def read_two_fields(name: str, lines: Iterable[str], task: str, options: ReadOpt
         raise UserError(
             f"{name}: its lines do not look like pairs. Put a tab between input and output, name "
             "two files as INPUTS,OUTPUTS, or give --format lines if the first word is the input"
+        )
+    told = options.format or options.input_column or options.target_column
+    if task != "seq2seq" and not told and starts_with_prose(filled):
+        last = "--target-column" if task == "classify" else "--input-column"
+        raise UserError(
+            f"{name}: its lines start with ordinary words, not labels. Give {last} 2 if the last "
+            "word is the label, --format csv if a mark sets it off, or --format lines if it really "
+            "is the first word"
         )
     split = str.split
     text_column, label_column = str(options.input_column), str(options.target_column)

@@ -66,6 +66,41 @@ def test_unknown_column_names_are_told_from_data(read):
     assert [len(read(pairs, "seq2seq", header=header)) for header in (False, True)] == [2, 1]
 
 
+def test_a_header_is_told_from_a_rare_label(read):
+    rows = "".join(f"{label},{text.replace(',', '')}\n" for text, label in ROWS * 6)
+    assert len(read(f"v1,v2\n{rows}odd,the only one", "classify", "a.csv")) == 31
+    assert len(read(f"odd,the only one\n{rows}", "classify", "a.csv")) == 31
+
+
+def test_a_texts_first_word_is_not_taken_for_its_label(read):
+    starts = ["i"] * 20 + ["so", "we", "do", "it", "all", "now"]
+    rows = [(f"{word} so we do it all now", "ab"[n % 2]) for n, word in enumerate(starts)]
+    clean = read_corpus(rows, "classify").digest()
+    assert read("\n".join(map(";".join, rows)), "classify").digest() == clean
+    assert read("\n".join(f"{label}, {text}" for text, label in rows), "classify").digest() == clean
+    label_last = "\n".join(map(" ".join, rows))
+    with pytest.raises(UserError, match="--target-column 2"):
+        read(label_last, "classify")
+    assert read(label_last, "classify", target_column="2").digest() == clean
+
+
+def test_data_with_nothing_to_learn_is_reported(read, capsys):
+    read("text,label\nfine,a\ndull,a\n", "classify", "a.csv")
+    assert "every target is 'a'" in capsys.readouterr().err
+    read("label\ttext\n1\t很好\n0\t不好\n", "tag")
+    assert "all one sentence" in capsys.readouterr().err
+
+
+def test_printed_lists_are_not_taken_for_tags(read):
+    with pytest.raises(UserError, match="JSON Lines"):
+        read("tokens,tags\n\"['to', 'Rome']\",\"['O', 'B-to']\"\n", "tag", "a.csv")
+
+
+def test_decimal_commas_go_with_semicolons(read):
+    corpus = read("condition;name\n0,5;small\n-1,25;less\n", "generate", "a.csv")
+    assert corpus.vectors.tolist() == [[0.5], [-1.25]]
+
+
 def test_columns_are_asked_for_when_unclear(read):
     text = "left,right,kind\nthe first text,some more words,a\nthe other text,yet more words,b\n"
     with pytest.raises(UserError, match=r"3: kind.*--input-column and --target-column"):
@@ -134,6 +169,29 @@ def test_a_file_or_folder_for_each_class(tmp_path):
     (tmp_path / "train.tsv").touch()
     with pytest.raises(UserError, match="Name the data inside it"):
         read_corpus(tmp_path, "classify")
+
+
+@pytest.mark.parametrize(
+    ("files", "labels"),
+    [
+        (
+            "license_plate.txt taxi.txt taxi.txt~ train_ticket.txt",
+            "license_plate taxi train_ticket",
+        ),
+        ("neg/1.txt pos/1.txt urls.txt", "neg pos"),
+        ("LICENSE names.csv", None),
+        ("classes.txt dev.txt stop.txt train.txt words.txt", None),
+    ],
+)
+def test_which_files_are_classes(tmp_path, files, labels):
+    for name in files.split():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_bytes(b"some text")
+    if labels:
+        assert read_corpus(tmp_path, "classify").labels.flat() == labels.split()
+    else:
+        with pytest.raises(UserError, match="Name the data inside it"):
+            read_corpus(tmp_path, "classify")
 
 
 def test_conditions_from_colours_and_numeric_columns(read):
