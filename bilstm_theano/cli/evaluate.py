@@ -20,7 +20,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_json_flag(parser)
     names = ["format", "encoding", "input_column", "target_column", "header", "label_part"]
-    add_options(parser, "reading the data (as in training unless given)", ReadOptions, only=names)
+    add_options(
+        parser,
+        "reading the data (columns and label part as in training unless given)",
+        ReadOptions,
+        only=names,
+    )
     add_options(parser, "speed", RunOptions, only=["threads"])
 
 

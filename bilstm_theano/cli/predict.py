@@ -24,6 +24,7 @@ echo Russian | bilstm-theano predict runs/names --temperature 0.8 --seed 1"""
 
 # Enough lines to fill batches of like length, and few enough to keep memory flat.
 _CHUNK_LINES, _CHUNK_CHARACTERS = 4096, 500_000
+_LABELLED_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".conll", ".conllu")
 _LINE_BREAKS = "\n\r\x85\u2028\u2029"
 
 
@@ -65,9 +66,15 @@ def run(args: argparse.Namespace) -> None:
     options["segmenter"] = load(args.segmenter) if args.segmenter else None
     model.predict([], **options)  # a wrong option is not the fault of line 1
 
-    if plain_suffix(Path(args.file)) in (".npy", ".npz"):
+    suffix = plain_suffix(Path(args.file))
+    if suffix in (".npy", ".npz"):
         _write(model.predict(load_arrays(Path(args.file)), **options), args.jsonl)
         return
+    if suffix in _LABELLED_SUFFIXES:
+        note(
+            f"{args.file}: predict takes each whole line as one input, any header and labels "
+            "included; evaluate reads labelled data"
+        )
     is_typed = args.file == "-" and sys.stdin.isatty()
     if is_typed:
         note("Type one input on each line; end with Ctrl-D (Ctrl-Z on Windows).")

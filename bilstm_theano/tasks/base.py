@@ -9,7 +9,7 @@ import numpy as np
 from aesara.tensor import TensorVariable as Tensor
 
 from bilstm_theano.data.batches import batch_indices
-from bilstm_theano.data.corpus import Corpus
+from bilstm_theano.data.corpus import Corpus, Sequences
 from bilstm_theano.data.limits import MAX_SEQUENCE_LENGTH, check_length
 from bilstm_theano.data.tokenize import TextStyle
 from bilstm_theano.data.vectors import read_vectors
@@ -23,21 +23,16 @@ from bilstm_theano.recurrent.layer import Recurrent
 from bilstm_theano.tasks import defaults
 from bilstm_theano.tasks.compiled import Compiled, compile_named
 from bilstm_theano.tasks.encoding import Batch, Encoded, Random, encode
-from bilstm_theano.tasks.inputs import as_list, cut_texts, is_blank, looks_unsegmented, read_frames
+from bilstm_theano.tasks.inputs import Written, as_list, cut_texts, is_blank, read_frames
 from bilstm_theano.tasks.ngrams import RELEVANCE, NgramBags
+from bilstm_theano.tasks.notices import Notices
 from bilstm_theano.tasks.options import DecodeOptions, ModelOptions
 from bilstm_theano.tasks.records import Record
 from bilstm_theano.tasks.schema import Schema
 from bilstm_theano.tasks.symbols import normal_form
-from bilstm_theano.terminal import note
 
 _PREDICTION_ROWS = 256
 _PREDICTION_TOKENS = 8192
-_UNSEEN_LISTED = 8
-_SEGMENTER = (
-    "This model reads words, and the text looks unsegmented: put spaces between its words, "
-    "or give a segmentation model as --segmenter DIR."
-)
 
 
 class Network(Protocol):
@@ -69,7 +64,7 @@ class Task(ABC):
         self.layers = self.network.layers  # in the order they run; not the one that spells words
         self.use_fusion = True
         self._functions: dict[tuple[str, bool], Compiled] = {}
-        self._noted: set[object] = set()  # what the user has been told
+        self._notices = Notices(schema)
 
     @classmethod
     def create(
@@ -100,7 +95,7 @@ class Task(ABC):
     def extended(self, train: Corpus, seed: int) -> "Task":
         """A model that starts from these weights and also knows the new data's symbols."""
         self._require_targets(train)
-        self._check_inputs(train)
+        self.schema.check_inputs(train)
         schema = self.schema.extended(Schema.of(self.options, train))
         task = type(self)(self.options, self.style, schema, self.cell, np.random.default_rng(seed))
         for name, param in self.params.items():
@@ -121,13 +116,8 @@ class Task(ABC):
     @classmethod
     def restore(cls, description: Any, cell: Cell | None = None) -> "Task":
         """Check and rebuild what `describe` gave. The caller sets the weights."""
-        if not isinstance(description, dict) or not isinstance(description.get("options"), dict):
-            raise UserError("the model's description has no options")
-        check_names(description["options"], ModelOptions.__annotations__)
-        options = build(ModelOptions, description["options"])
-        for name, value in asdict(options).items():
-            if value is None and name != "vectors":
-                raise UserError(f"the model's description has no value for {name}")
+        saved = description.get("options") if isinstance(description, dict) else None
+        options = ModelOptions.from_json(saved)
         own_cell = description.get("own_cell")
         if own_cell is not None and cell is None:
             raise UserError(
@@ -144,7 +134,7 @@ class Task(ABC):
         return defaults.training_defaults(self.name, train)
 
     def encode(self, corpus: Corpus) -> Encoded:
-        self._check_inputs(corpus)
+        self.schema.check_inputs(corpus)
         encoded = encode(replace(corpus, style=self.style), self.options, self.schema)
         if bags := self._bags(corpus):
             encoded.parts.append(bags)
@@ -207,8 +197,8 @@ class Task(ABC):
 
     def example_batch(self, inputs: Any) -> tuple[Batch, list[Record]]:
         """A batch of these inputs whose targets are the model's own predictions, and those."""
-        corpus, texts = self._read(as_list(inputs, None), False, None)
-        records = self._predict(corpus, texts, DecodeOptions())
+        corpus, written = self._read(as_list(inputs, None), False, None)
+        records = self._predict(corpus, written, DecodeOptions())
         answered = replace(corpus, **self._as_targets(records))
         return self.batch(self.encode(answered), np.arange(len(records))), records
 
@@ -221,7 +211,7 @@ class Task(ABC):
 
     @abstractmethod
     def _predict(
-        self, corpus: Corpus, texts: list[str] | None, decoding: DecodeOptions
+        self, corpus: Corpus, written: Written | None, decoding: DecodeOptions
     ) -> list[Record]: ...
 
     @abstractmethod
@@ -234,20 +224,18 @@ class Task(ABC):
 
     def _read(
         self, items: list[Any], pretokenized: bool, segmenter: Any
-    ) -> tuple[Corpus, list[str] | None]:
+    ) -> tuple[Corpus, Written | None]:
         """A user's inputs as a corpus, and the texts that its tokens lie in."""
         if width := len(self.schema.mean):
             frames = read_frames(items, width)
             check_length(frames.lengths.max(), self.longest_input)
             return Corpus(frames=frames, style=self.style), None
-        tokens, texts = cut_texts(items, self.style, pretokenized, segmenter)
+        written = cut_texts(items, self.style, pretokenized, segmenter)
+        tokens = Sequences.of(written.tokens)
         check_length(tokens.lengths.max(initial=0), self.longest_input)
-        uncut = self.style.needs_segmenter and not pretokenized and segmenter is None
-        words = self.schema["words"]
-        if uncut and _SEGMENTER not in self._noted and looks_unsegmented(tokens, words):
-            self._noted.add(_SEGMENTER)
-            note(_SEGMENTER)
-        return Corpus(tokens=tokens, style=self.style), texts
+        if self.style.needs_segmenter and not pretokenized and segmenter is None:
+            self._notices.unsegmented(tokens)
+        return Corpus(tokens=tokens, style=self.style), written
 
     def _bags(self, corpus: Corpus) -> NgramBags | None:
         if corpus.tokens is None or RELEVANCE not in self.params:
@@ -286,26 +274,8 @@ class Task(ABC):
 
         return self._function(" ".join(names), outputs)(batch)
 
-    def _note_unseen(self, kind: str, symbols: list[str], fate: str = "count as errors") -> None:
-        known = self.schema[kind]
-        new = sorted(s for s in symbols if s not in known and (kind, s) not in self._noted)
-        if new:
-            self._noted.update((kind, symbol) for symbol in new)
-            listed = ", ".join(new[:_UNSEEN_LISTED]) + (", ..." if new[_UNSEEN_LISTED:] else "")
-            note(f"{kind} that training lacks {fate} ({len(new):,}): {listed}")
-
     @classmethod
     def _require_targets(cls, corpus: Corpus) -> None:
         targets = getattr(corpus, cls.targets)
         if targets is None or not targets.symbols:
             raise UserError(f"--task {cls.name} needs {cls.targets}, and the data has none")
-
-    def _check_inputs(self, corpus: Corpus) -> None:
-        def kind(width: int, has_text: bool) -> str:
-            return f"vectors of {width} numbers" if width else "text" if has_text else "labels"
-
-        numbers = corpus.vectors if corpus.frames is None else corpus.frames.values
-        given = kind(0 if numbers is None else numbers.shape[1], corpus.tokens is not None)
-        expected = kind(len(self.schema.mean), "words" in self.schema.vocabularies)
-        if given != expected:
-            raise UserError(f"the model reads {expected}, but was given {given}")

@@ -11,6 +11,7 @@ from bilstm_theano.metrics.scores import Scores
 from bilstm_theano.models.classifier import Classifier
 from bilstm_theano.models.weights import Weights
 from bilstm_theano.tasks.base import Task
+from bilstm_theano.tasks.inputs import Written
 from bilstm_theano.tasks.networks import build_encoder, build_label_head
 from bilstm_theano.tasks.options import DecodeOptions
 from bilstm_theano.tasks.records import Classified, Record
@@ -24,7 +25,7 @@ class ClassifyTask(Task):
 
     def score(self, corpus: Corpus, records: Sequence[Any]) -> Scores:
         assert corpus.labels is not None
-        self._note_unseen("labels", corpus.labels.symbols)
+        self._notices.unseen("labels", corpus.labels.symbols)
         return score_labels(corpus.labels.flat(), [record.label for record in records])
 
     def _build(self, weights: Weights) -> Classifier:
@@ -32,7 +33,7 @@ class ClassifyTask(Task):
         return Classifier(encoder, build_label_head(weights, self.options, self.schema, encoder))
 
     def _predict(
-        self, corpus: Corpus, texts: list[str] | None, decoding: DecodeOptions
+        self, corpus: Corpus, written: Written | None, decoding: DecodeOptions
     ) -> list[Record]:
         labels = np.array(self.schema["labels"].symbols, object)
         records: list[Any] = [None] * len(corpus)

@@ -10,7 +10,7 @@ from bilstm_theano.metrics.scores import Scores
 from bilstm_theano.models.decoder import Decoder
 from bilstm_theano.models.generator import Generator
 from bilstm_theano.models.weights import Weights
-from bilstm_theano.tasks.inputs import read_conditions, read_labels
+from bilstm_theano.tasks.inputs import Written, read_conditions, read_labels
 from bilstm_theano.tasks.writing import WritingTask
 
 _SPARE_SYMBOLS = 10
@@ -33,7 +33,7 @@ class GenerateTask(WritingTask):
     def score(self, corpus: Corpus, records: Sequence[Any]) -> Scores:
         """A condition has many right outputs, so the model is scored and not its choices."""
         if corpus.labels is not None:
-            self._note_unseen("labels", corpus.labels.symbols, "are read as the commonest one")
+            self._notices.unseen("labels", corpus.labels.symbols, "are read as the commonest one")
         perplexity = self.perplexity(corpus)
         report = (
             f"perplexity {perplexity:.3f}\n"
@@ -53,7 +53,7 @@ class GenerateTask(WritingTask):
 
     def _read(
         self, items: list[Any], pretokenized: bool, segmenter: Any
-    ) -> tuple[Corpus, list[str] | None]:
+    ) -> tuple[Corpus, Written | None]:
         if width := len(self.schema.mean):
             return Corpus(vectors=read_conditions(items, width), style=self.style), None
         return Corpus(labels=read_labels(items, self.schema["labels"]), style=self.style), None

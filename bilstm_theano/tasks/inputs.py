@@ -1,21 +1,26 @@
 """What a user hands to `predict`, checked and turned into a corpus."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bilstm_theano.data.corpus import Frames, Sequences, offsets_of
 from bilstm_theano.data.examples import shorten
 from bilstm_theano.data.numbers import parse_frames, parse_vector, unpad
-from bilstm_theano.data.tokenize import TextStyle, is_unspaced
+from bilstm_theano.data.tokenize import TextStyle
 from bilstm_theano.data.vocabulary import Vocabulary
 from bilstm_theano.errors import UserError
 from bilstm_theano.tasks.records import Segmented
 
 _LABELS_LISTED = 30
-# An unknown run of this many characters is taken for several words: alone on its line, or not.
-_RUN_ALONE, _RUN_AMONG_OTHERS = 3, 10
+
+
+class Written(NamedTuple):
+    """Texts and their tokens as the user spelled them. A corpus composes their accents."""
+
+    texts: list[str]
+    tokens: list[list[str]]
 
 
 def as_list(inputs: Any, lengths: Sequence[int] | None) -> list[Any]:
@@ -33,9 +38,7 @@ def is_blank(item: Any) -> bool:
     return not item.strip() if isinstance(item, str) else isinstance(item, Sized) and not len(item)
 
 
-def cut_texts(
-    items: list[Any], style: TextStyle, pretokenized: bool, segmenter: Any
-) -> tuple[Sequences, list[str]]:
+def cut_texts(items: list[Any], style: TextStyle, pretokenized: bool, segmenter: Any) -> Written:
     """Tokens, and the texts that they lie in. A list of strings is tokens already."""
     if segmenter is not None:
         texts = [item for item in items if isinstance(item, str)]
@@ -45,16 +48,7 @@ def cut_texts(
     rows = [split(item) if isinstance(item, str) else _as_tokens(item) for item in items]
     gap = "" if style.inputs == "characters" else " "
     texts = [i if isinstance(i, str) else gap.join(row) for i, row in zip(items, rows, strict=True)]
-    return Sequences.of(rows), texts
-
-
-def looks_unsegmented(tokens: Sequences, words: Vocabulary) -> bool:
-    """Whether a model of Chinese words has been given running text."""
-    sizes = [len(word) * (word not in words and is_unspaced(word)) for word in tokens.symbols]
-    alone = np.repeat(tokens.lengths == 1, tokens.lengths)
-    return bool(
-        (np.take(sizes, tokens.ids) >= np.where(alone, _RUN_ALONE, _RUN_AMONG_OTHERS)).any()
-    )
+    return Written(texts, rows)
 
 
 def read_frames(items: list[Any], width: int) -> Frames:

@@ -1,9 +1,11 @@
 """What a user may choose about a model and about its predictions."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
 from bilstm_theano.data.limits import MAX_OUTPUT_LENGTH
-from bilstm_theano.options import option
+from bilstm_theano.errors import UserError
+from bilstm_theano.options import build, check_names, option
 
 TASK_NAMES = ("tag", "classify", "generate", "seq2seq")
 
@@ -43,6 +45,18 @@ class ModelOptions:
         choices=("max", "mean", "last", "attention"),
     )
     ngrams: bool | None = option(None, "add a bag of word and character n-grams to a label's score")
+
+    @classmethod
+    def from_json(cls, saved: Any) -> "ModelOptions":
+        """Check and rebuild a saved model's options, of which none is left open."""
+        if not isinstance(saved, dict):
+            raise UserError("the model's description has no options")
+        check_names(saved, cls.__annotations__)
+        options = build(cls, saved)
+        for name, value in asdict(options).items():
+            if value is None and name != "vectors":
+                raise UserError(f"the model's description has no value for {name}")
+        return options
 
 
 @dataclass(frozen=True)

@@ -50,7 +50,7 @@ class Schema:
         deviation = numbers.std(axis=0, dtype=np.float64).astype(np.float32)
         deviation[deviation == 0] = 1
         buckets = 0
-        if options.ngrams and train.tokens is not None:
+        if options.ngrams and train.tokens is not None and "labels" in vocabularies:
             affordable = _MAX_NGRAM_WEIGHTS // len(vocabularies["labels"])
             buckets = min(_MAX_BUCKETS, affordable, 1 + _BUCKETS_PER_TOKEN * len(train.tokens.ids))
         longest = 0 if train.outputs is None else int(train.outputs.lengths.max())
@@ -60,6 +60,18 @@ class Schema:
         if name not in self.vocabularies:
             raise UserError(f"the model's options call for a list of {name}, which it lacks")
         return self.vocabularies[name]
+
+    def check_inputs(self, corpus: Corpus) -> None:
+        """Refuse inputs of another kind than training's."""
+
+        def kind(width: int, has_text: bool) -> str:
+            return f"vectors of {width} numbers" if width else "text" if has_text else "labels"
+
+        numbers = corpus.vectors if corpus.frames is None else corpus.frames.values
+        given = kind(0 if numbers is None else numbers.shape[1], corpus.tokens is not None)
+        expected = kind(len(self.mean), "words" in self.vocabularies)
+        if given != expected:
+            raise UserError(f"the model reads {expected}, but was given {given}")
 
     def standardize(self, numbers: np.ndarray) -> np.ndarray:
         """Features or conditions (..., n), in deviations from their mean in training."""

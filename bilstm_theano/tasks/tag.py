@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property, partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from bilstm_theano.models.tagger import Tagger
 from bilstm_theano.models.weights import Weights
 from bilstm_theano.tasks.base import Task
 from bilstm_theano.tasks.encoding import Batch
+from bilstm_theano.tasks.inputs import Written
 from bilstm_theano.tasks.networks import build_encoder, build_label_head
 from bilstm_theano.tasks.options import DecodeOptions
 from bilstm_theano.tasks.records import Record, Segmented, Span, Tagged
@@ -32,11 +33,11 @@ class TagTask(Task):
 
     def score(self, corpus: Corpus, records: Sequence[Any]) -> Scores:
         assert corpus.tags is not None
-        self._note_unseen("tags", corpus.tags.symbols)
+        self._notices.unseen("tags", corpus.tags.symbols)
         tags = score_tags(corpus.tags, [record.tags for record in records], self.schema.scheme)
         if not self.options.intent or corpus.labels is None:
             return tags
-        self._note_unseen("labels", corpus.labels.symbols)
+        self._notices.unseen("labels", corpus.labels.symbols)
         intent = score_labels(corpus.labels.flat(), [record.label for record in records]).main
         return Scores(
             tags.values | {"intent_accuracy": intent},
@@ -51,7 +52,7 @@ class TagTask(Task):
         return Tagger(weights, encoder, len(schema["tags"]), bool(options.crf), intent)
 
     def _predict(
-        self, corpus: Corpus, texts: list[str] | None, decoding: DecodeOptions
+        self, corpus: Corpus, written: Written | None, decoding: DecodeOptions
     ) -> list[Record]:
         inputs = corpus.frames if corpus.tokens is None else corpus.tokens
         assert inputs is not None
@@ -73,13 +74,15 @@ class TagTask(Task):
                 chances[rows] = intents.max(axis=1).tolist()
 
         tags = self._names["tags"][tag_ids].tolist()
-        if corpus.tokens is None:
+        if written:
+            tokens = list(chain.from_iterable(written.tokens))
+        elif corpus.tokens is None:
             tokens = [str(step) for length in lengths for step in range(length)]
         else:
             tokens = corpus.tokens.flat()
         gap = None if corpus.tokens is None else "" if self.style.inputs == "characters" else " "
         kind, scheme = Segmented if self.style.segmentation else Tagged, self.schema.scheme
-        sources: Sequence[str | None] = texts or [None for _ in lengths]
+        sources: Sequence[str | None] = written.texts if written else [None for _ in lengths]
         rest = zip(sources, labels, chances, strict=True)
         return [
             kind(tokens[a:b], tags[a:b], partial(_find_spans, scheme, text, gap), label, chance)

@@ -17,6 +17,7 @@ from bilstm_theano.models.feed import Feed
 from bilstm_theano.models.generator import Generator
 from bilstm_theano.models.seq2seq import Seq2Seq
 from bilstm_theano.tasks.base import Task
+from bilstm_theano.tasks.inputs import Written
 from bilstm_theano.tasks.options import DecodeOptions
 from bilstm_theano.tasks.records import Generated, Record
 from bilstm_theano.tasks.search import Arrays, sampler, search
@@ -47,7 +48,7 @@ class WritingTask(Task):
         """The most symbols that each input's output may have, unless the user says."""
 
     def _predict(
-        self, corpus: Corpus, texts: list[str] | None, decoding: DecodeOptions
+        self, corpus: Corpus, written: Written | None, decoding: DecodeOptions
     ) -> list[Record]:
         beam, perturb = decoding.beam or BEAM, None
         if decoding.temperature is not None:

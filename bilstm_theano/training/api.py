@@ -104,6 +104,11 @@ def _run(
         )
     else:
         task = base if resumed else _fine_tuned(base, given, splits, options.seed)
+    for name, corpus in splits.by_name().items():  # now, rather than when training is over
+        try:
+            task.schema.check_inputs(corpus)
+        except UserError as error:
+            raise UserError(f"{flag(name)}: {error}") from None
     task.use_fusion = run.fuse
     model = Model(task, reading)
     defaults = earlier["options"] if earlier else task.training_defaults(splits.train)

@@ -83,6 +83,11 @@ def test_predict_names_the_line_that_it_refuses(call):
     assert "standard input, line 7" in call("predict", finished_run(), stdin=text, status=1).err
 
 
+def test_predict_warns_that_it_reads_no_tables(call, tmp_path):
+    (tmp_path / "a.csv").write_bytes(b"text\nleave Oslo\n")
+    assert "each whole line" in call("predict", finished_run(), tmp_path / "a.csv").err
+
+
 def test_predict_answers_at_once_in_an_ascii_locale_and_stops_with_its_reader():
     ascii_only = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
     command = [*COMMAND, "predict", finished_run(), "--line-buffered"]

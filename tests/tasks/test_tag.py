@@ -50,6 +50,14 @@ def test_spans_have_offsets_in_the_raw_text(tagger):
     assert tagger.predict(["York, York"], pretokenized=True)[0].tokens == ["York,", "York"]
 
 
+def test_decomposed_accents_keep_their_spelling_and_offsets(tagger, segmenter):
+    text = "to Zu\u0308rich"
+    decomposed, composed = tagger.predict([text, "to Zürich"])
+    assert decomposed.tokens == text.split() and decomposed.spans[0].end == len(text)
+    assert decomposed.probability == pytest.approx(composed.probability)
+    assert segmenter.predict(["\uf963京"])[0].words == ["\uf963京"]
+
+
 def test_every_one_of_5000_tokens_gets_a_tag(tagger):
     long, short = tagger.predict(["to " * 4999 + "x" * 10_000, "to"])
     assert (long.tags, short.tags) == (["B-to"] + ["I-to"] * 4999, ["B-to"])

@@ -131,6 +131,7 @@ def test_debug_tables_cover_the_first_batch_and_a_users_text(capsys):
         ({"crf": "no"}, "True or False"),
         ({"resume": True}, "needs --out"),
         ({"test": trips(3)}, "need --train"),
+        ({"train": trips(9), "test": [(np.ones((1, 3)), ["O"])]}, "--test: the model reads text"),
         ({"dataset": "atis"}, "choose from"),
     ],
 )
