@@ -5,6 +5,7 @@ import argparse
 from bilstm_theano.cli.arguments import add_options, given_options
 from bilstm_theano.cli.score import add_json_flag, print_scores
 from bilstm_theano.data.options import ReadOptions
+from bilstm_theano.terminal import note
 from bilstm_theano.training.options import RunOptions
 
 EXAMPLE = """\
@@ -34,5 +35,7 @@ def run(args: argparse.Namespace) -> None:
     from bilstm_theano.training.model import load
 
     set_threads(args.threads)
-    scores = load(args.model).evaluate(args.file, **given_options(args, ReadOptions))
-    print_scores(scores, args.json)
+    model = load(args.model)
+    corpus = model.read(args.file, **given_options(args, ReadOptions))
+    note(corpus.description)
+    print_scores(model.task.scores(corpus), args.json)

@@ -38,10 +38,9 @@ def is_vector(value: Any) -> bool:
 
 def parse_vector(value: Any) -> np.ndarray:
     """A condition (d,) from numbers, text such as "0.5, 2", or a colour "#ff8000" (0 to 1)."""
-    if isinstance(value, str):
-        if color := _COLOR.fullmatch(value.strip()):
-            digits = color[1] if len(color[1]) == 6 else "".join(2 * digit for digit in color[1])
-            return np.array(list(bytes.fromhex(digits)), np.float32) / 255
+    if isinstance(value, str) and (color := _COLOR.fullmatch(value.strip())):
+        digits = color[1] if len(color[1]) == 6 else "".join(2 * digit for digit in color[1])
+        return np.array(list(bytes.fromhex(digits)), np.float32) / 255
     return _finite_floats(value).ravel()
 
 

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from bilstm_theano.data.corpus import Corpus
 from bilstm_theano.data.options import ReadOptions
 from bilstm_theano.errors import UserError
 from bilstm_theano.metrics.scores import Scores
@@ -57,11 +58,15 @@ class Model:
 
     def evaluate(self, data: Any, **read_options: Any) -> Scores:
         """Score labelled data: a path, or anything else that `train` takes."""
+        return self.task.scores(self.read(data, **read_options))
+
+    def read(self, data: Any, **read_options: Any) -> Corpus:
+        """Labelled data, with the columns and the cut of the training data."""
         from bilstm_theano.data.read import read_corpus
 
         check_names(read_options, asdict(self.reading))
         reading = build(ReadOptions, asdict(self.reading) | read_options)
-        return self.task.scores(read_corpus(data, self.task.name, reading, self.task.style))
+        return read_corpus(data, self.task.name, reading, self.task.style)
 
     def debug_function(
         self,
