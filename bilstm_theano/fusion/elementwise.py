@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from aesara import scalar
 from aesara.graph import Apply, Constant, Op, Variable
-from aesara.graph.basic import clone, io_toposort
+from aesara.graph.basic import io_toposort
 from aesara.tensor.elemwise import CAReduce, DimShuffle, Elemwise
 
 from bilstm_theano.fusion import compiler, memory, threads
@@ -24,12 +24,11 @@ _COST = 12  # multiply-adds that take as long as one float of one array
 
 
 def reduction_name(node: Apply) -> str | None:
-    """ "sum" or "max", if that is what the node takes over the last of several axes."""
-    if not isinstance(node.op, CAReduce) or node.inputs[0].ndim < 2:
+    """Whether the node takes a "sum" or a "max" over the last of several axes."""
+    if not isinstance(node.op, CAReduce) or node.op.axis is None:
         return None
-    if node.op.axis is None or [axis % node.inputs[0].ndim for axis in node.op.axis] != [
-        node.inputs[0].ndim - 1
-    ]:
+    ndim = node.inputs[0].ndim
+    if ndim < 2 or [axis % ndim for axis in node.op.axis] != [ndim - 1]:
         return None
     return {scalar.Add: "sum", scalar.ScalarMaximum: "max"}.get(type(node.op.scalar_op))
 
@@ -41,9 +40,8 @@ def to_value(builder: Builder, node: Apply, known: dict[Variable, Value]) -> Val
     ]
     if isinstance(node.op, Elemwise):
         return from_node(builder, node, args)
-    if (name := reduction_name(node)) and node.inputs[0].dtype == node.outputs[
-        0
-    ].dtype == "float32":
+    name = reduction_name(node)
+    if name and node.inputs[0].dtype == node.outputs[0].dtype == "float32":
         return builder.make(name, args[0])
     raise Unsupported(f"there is no kernel for {node.op}")
 
@@ -117,8 +115,8 @@ class ElementwiseKernel:
         arrays, size = [memory.with_plain_rows(values) for values in arrays], math.prod(shape)
         results = out or [memory.empty(shape[:-1] if each else shape) for each in self._reduces]
         is_flat = not any(self._reduces) and all(
-            values.size == 1
-            or (values.size == size and values.flags.c_contiguous and not pattern[-1])
+            # The kernel reads one number a row if the last axis is broadcast, or else a whole row.
+            values.size == 1 if pattern[-1] else values.size == size and values.flags.c_contiguous
             for values, pattern in zip(arrays, self._patterns, strict=True)
         )
         width = _FLAT_ROW if is_flat else shape[-1]
@@ -175,13 +173,19 @@ class ElementwiseKernel:
 
 
 class FusedElementwise(Op):
-    def __init__(self, inputs: Sequence[Variable], outputs: Sequence[Variable]):
-        inputs, outputs = clone(list(inputs), list(outputs))  # the graph's own will be replaced
-        self.kernel, self.types = (
-            ElementwiseKernel(inputs, outputs),
-            [each.type for each in outputs],
-        )
-        self.name = " ".join(str(node.op.scalar_op) for node in io_toposort(inputs, outputs))
+    """Stands in for `nodes`, which are in topological order, and keeps a copy of them."""
+
+    def __init__(
+        self, nodes: Sequence[Apply], inputs: Sequence[Variable], outputs: Sequence[Variable]
+    ):
+        # Aesara's `clone` can loop for ever where an input is one of several outputs of a node.
+        copies = {each: each.type() for each in inputs}
+        for node in nodes:
+            copy = node.clone_with_new_inputs([copies.get(each, each) for each in node.inputs])
+            copies[node.outputs[0]] = copy.outputs[0]
+        self.kernel = ElementwiseKernel([copies[i] for i in inputs], [copies[o] for o in outputs])
+        self.types = [each.type for each in outputs]
+        self.name = " ".join(str(node.op.scalar_op) for node in nodes)
 
     def make_node(self, *inputs: Variable) -> Apply:
         return Apply(self, list(inputs), [kind() for kind in self.types])

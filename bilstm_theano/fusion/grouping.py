@@ -23,7 +23,7 @@ def fuse_elementwise(graph: FunctionGraph) -> None:
         outputs = [
             each for each in made if any(client not in group for client, _ in graph.clients[each])
         ]
-        fused = FusedElementwise(inputs, outputs).make_node(*inputs).outputs
+        fused = FusedElementwise(group, inputs, outputs).make_node(*inputs).outputs
         graph.replace_all(list(zip(outputs, fused, strict=True)), reason="fuse_elementwise")
 
 

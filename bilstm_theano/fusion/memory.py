@@ -58,9 +58,10 @@ def strides(values: np.ndarray) -> list[int]:
 
 def readable(values: np.ndarray) -> np.ndarray:
     """The same values as aligned, native float32."""
-    if values.dtype == np.float32 and values.flags.aligned:
+    # A NumPy scalar has a dtype and flags too, but no address.
+    if isinstance(values, np.ndarray) and values.dtype == np.float32 and values.flags.aligned:
         return values
-    return values.astype(np.float32)
+    return np.array(values, np.float32)
 
 
 def with_plain_rows(values: np.ndarray) -> np.ndarray:

@@ -35,9 +35,14 @@ def _filled(sizes: Any, value: np.ndarray, dtype: Any) -> np.ndarray:
     return result
 
 
+def _of_any_number(ufunc: np.ufunc) -> Function:
+    # A lone operand is copied: Aesara expects a new array, not the caller's or a weight's own.
+    return lambda first, *rest: reduce(ufunc, rest, first) if rest else np.array(first)
+
+
 _WITHOUT_UFUNC: dict[type, Function] = {
-    scalar.Add: lambda *terms: reduce(np.add, terms),
-    scalar.Mul: lambda *factors: reduce(np.multiply, factors),
+    scalar.Add: _of_any_number(np.add),
+    scalar.Mul: _of_any_number(np.multiply),
     scalar.Cast: np.array,
     scalar.Identity: np.array,
     scalar.Clip: np.clip,
@@ -50,6 +55,8 @@ _WITHOUT_UFUNC: dict[type, Function] = {
 @numpy_function.register
 def _elemwise(op: elemwise.Elemwise, node: Apply) -> Function | None:
     operation, dtype = op.scalar_op, np.dtype(node.outputs[0].dtype)
+    if any(each.dtype.startswith("complex") for each in node.inputs):
+        return None
     if isinstance(operation, scalar.Second):
         return lambda like, value: _filled(np.broadcast(like, value).shape, value, dtype)
     function = _WITHOUT_UFUNC.get(type(operation))

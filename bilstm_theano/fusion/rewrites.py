@@ -10,6 +10,7 @@ from aesara.tensor.elemwise import DimShuffle, Elemwise
 from aesara.tensor.math import Max, MaxAndArgmax, makeKeepDims
 from aesara.tensor.special import LogSoftmax, Softmax, SoftmaxGrad
 from aesara.tensor.subtensor import AdvancedIncSubtensor1, IncSubtensor, indices_from_subtensor
+from aesara.tensor.type import float_dtypes
 
 from bilstm_theano.fusion.grouping import fuse_elementwise
 from bilstm_theano.fusion.numpy_ops import SplitIntoViews, numpy_function
@@ -50,6 +51,8 @@ def _largest(values: Variable, axis: int) -> Variable:
 def _spell_out_softmax(graph: FunctionGraph, node: Apply) -> list[Variable] | None:
     """So that kernels compute it, and a loss and its gradient share the exponentials."""
     if not isinstance(node.op, Softmax | LogSoftmax | SoftmaxGrad) or node.op.axis is None:
+        return None
+    if node.inputs[0].dtype not in float_dtypes:
         return None
     axis = node.op.axis
     if isinstance(node.op, SoftmaxGrad):

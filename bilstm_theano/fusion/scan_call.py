@@ -99,15 +99,20 @@ class Call:
         for i, (slot, _) in enumerate(program.slots):
             self.operands.append(addresses[slot] + self.sizes.offsets[i])
             if not program.is_weight[i]:
-                self._check_rows(arrays[i])
+                self._check_rows(arrays[i], program.step.operands[i].kind == "sequence")
                 self.operands += _row_strides(arrays[i])
         mask = program.step.mask
-        self.mask = None if mask is None else arrays[mask][: self.n_steps]
-        self.cost = self.sizes.cost * count_live(self.mask, self.n_steps, self.batch)
+        # Decided once, in an array of our own, so that counting rows and filling them agree.
+        self.live = None if mask is None else arrays[mask][: self.n_steps] != 0
+        self.cost = self.sizes.cost * count_live(self.live, self.n_steps, self.batch)
 
-    def _check_rows(self, values: np.ndarray) -> None:
-        is_long_enough = values.ndim == 2 or 0 <= self.n_steps <= len(values)
-        if values.shape[-2] != self.batch or not is_long_enough or self.n_steps < 0:
+    def _check_rows(self, values: np.ndarray, is_sequence: bool) -> None:
+        rows = values.shape[1:-1] if is_sequence else values.shape[:-1]
+        if (
+            rows != (self.batch,)
+            or self.n_steps < 0
+            or (is_sequence and self.n_steps > len(values))
+        ):
             raise UserError(
                 f"{self.program.name}: an input of shape {values.shape[:-1]} and a width does not "
                 f"fit {self.n_steps} steps over a batch of {self.batch}"
@@ -122,7 +127,7 @@ class Call:
         """Rounds of jobs that fill each result's every and final array, where it has them."""
         turns = max(1, round(self.batch / (n_threads * _SLICE_ROWS)))
         n_slices = max(1, min(n_threads * turns, self.batch // TILE_ROWS))
-        self.layout = Layout(self.mask, self.n_steps, self.batch, n_slices)
+        self.layout = Layout(self.live, self.n_steps, self.batch, n_slices)
         source = self.program.source.forward
         self.saved = self._memory(source)
 

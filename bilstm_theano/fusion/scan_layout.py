@@ -19,31 +19,31 @@ class Layout:
     times, examples, previous  (rows,)  each row's position, and the row with the state before it
     """
 
-    def __init__(self, mask: np.ndarray | None, n_steps: int, batch: int, n_slices: int):
-        """`mask` is (T, B, 1). The tables are filled when `job` runs."""
+    def __init__(self, live: np.ndarray | None, n_steps: int, batch: int, n_slices: int):
+        """`live` is (T, B, 1), of bools. The tables are filled when `job` runs."""
         self.n_slices = n_slices
-        self.n_rows = batch + count_live(mask, n_steps, batch)
+        self.n_rows = batch + count_live(live, n_steps, batch)
         sizes = [n_slices + 1, n_slices * (n_steps + 1), (n_steps + 1) * batch, *[self.n_rows] * 3]
-        self._tables = array("q", _edges(mask, batch, n_slices))
+        self._tables = array("q", _edges(live, batch, n_slices))
         self._tables.frombytes(bytes(8 * sum(sizes[1:])))
         first = self._tables.buffer_info()[0]
         tables = [first + 8 * offset for offset in accumulate(sizes[:-1], initial=0)]
         self.arguments = [n_steps, batch, self.n_rows, *tables]
 
-        self._mask = mask
+        mask = self._mask = None if live is None else live.astype(np.float32)
         where = [0, 0, 0] if mask is None else [memory.address(mask), *memory.strides(mask)[:2]]
         arguments = array("q", [n_steps, batch, n_slices, *where, *tables])
         self.job: Job = (library()["lay_out"], arguments, range(1))
 
 
-def count_live(mask: np.ndarray | None, n_steps: int, batch: int) -> int:
-    return n_steps * batch if mask is None else int(np.count_nonzero(mask))
+def count_live(live: np.ndarray | None, n_steps: int, batch: int) -> int:
+    return n_steps * batch if live is None else int(np.count_nonzero(live))
 
 
-def _edges(mask: np.ndarray | None, batch: int, n_slices: int) -> list[int]:
+def _edges(live: np.ndarray | None, batch: int, n_slices: int) -> list[int]:
     """Slices with about as many live positions each."""
-    if mask is None or n_slices == 1:
+    if live is None or n_slices == 1:
         return [batch * s // n_slices for s in range(n_slices + 1)]
-    running = np.count_nonzero(mask, axis=(0, 2)).cumsum()
+    running = np.count_nonzero(live, axis=(0, 2)).cumsum()
     shares = running[-1] * np.arange(1, n_slices) / n_slices
     return [0, *np.searchsorted(running, shares, side="right").tolist(), batch]

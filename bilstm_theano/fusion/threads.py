@@ -50,12 +50,14 @@ def run(jobs: Sequence[Job], share: bool = False) -> None:
     for kernel, arguments, parts in jobs:
         table.extend((kernel, arguments.buffer_info()[0], parts.start, len(parts)))
         total += len(parts)
+    # Asked for once: threads that come first together may each be given a pool of their own.
+    pool = _pool() if share and total > 1 and thread_count() > 1 else None
     # The workers serve one caller at a time; another Python thread works alone meanwhile.
-    if share and total > 1 and thread_count() > 1 and _pool().busy.acquire(blocking=False):
+    if pool and pool.busy.acquire(blocking=False):
         try:
-            _function("run_jobs", 3)(_pool().wake(), table.buffer_info()[0], total)
+            _function("run_jobs", 3)(pool.wake(), table.buffer_info()[0], total)
         finally:
-            _pool().busy.release()
+            pool.busy.release()
     else:
         _function("run_jobs", 3)(0, table.buffer_info()[0], total)
 

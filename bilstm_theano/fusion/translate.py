@@ -17,7 +17,7 @@ from aesara.scalar import Add, ScalarMaximum
 from aesara.tensor.basic import Join
 from aesara.tensor.elemwise import CAReduce, DimShuffle, Elemwise
 from aesara.tensor.math import Dot, MaxAndArgmax
-from aesara.tensor.shape import Shape, SpecifyShape, Unbroadcast
+from aesara.tensor.shape import Shape, SpecifyShape, Unbroadcast, specify_broadcastable
 from aesara.tensor.subtensor import Subtensor, indices_from_subtensor
 
 from bilstm_theano.fusion.scalars import from_node
@@ -79,6 +79,8 @@ class _Reader:
         for variable in [*states, *outputs]:
             if variable.dtype != "float32":
                 raise Unsupported(f"it computes in {variable.dtype}; kernels are float32")
+            if variable not in self.varying:
+                raise Unsupported("an output depends on no state and no sequence")
         self.is_batch = any(state.ndim > 1 for state in states)
 
         for index, state in enumerate(states):
@@ -142,8 +144,14 @@ class _Reader:
         if variable in self.varying:
             if self.is_batch and "B" not in axes:
                 raise Unsupported("a sequence has no batch axis")
+            if "WB" in axes.replace("1", ""):
+                raise Unsupported("it transposes a sequence or reduces it over the batch")
             kind, axes, wanted = "sequence", "T" + axes, "TBW"
-        outer = _sliced(with_axes(self.outside(variable), axes, wanted), columns)
+        outer = self.outside(variable)
+        # The step may be the first to say that an axis is broadcast.
+        if ones := [i for i, axis in enumerate(axes) if axis == "1" and not outer.broadcastable[i]]:
+            outer = specify_broadcastable(outer, *ones)
+        outer = _sliced(with_axes(outer, axes, wanted), columns)
         width = Width() if "W" in axes else None
         self.step.operands.append(Operand(kind, outer.astype("float32"), (width,)))
         return self.builder.make("input", width=width, data=len(self.step.operands) - 1)
@@ -173,7 +181,7 @@ class _Reader:
         return total
 
     def _terms(self, variable: Variable) -> list[Variable]:
-        if not _is_sum(variable):
+        if not _is_sum(variable) or variable.dtype != "float32":  # for bools, + means "or"
             return [variable]
         return [
             term
@@ -195,15 +203,20 @@ class _Reader:
         matrix = _sliced(matrix, columns).astype("float32")
         join = left.owner if left.owner and isinstance(left.owner.op, Join) else None
         if join is None or _constant(join.inputs[0]) not in (-1, left.ndim - 1):
-            return [(self.builder.fit(self.value(left, axes), Width()), matrix)]
+            return [self._factor(self.value(left, axes), matrix)]
+        *rows, last = (self.value(part, axes) for part in join.inputs[1:])
         factors = []
         start: Any = 0
-        for part in join.inputs[1:]:
-            row = self.value(part, axes)
-            stop = None if part is join.inputs[-1] else start + self._size(row.width)
-            factors.append((self.builder.fit(row, Width()), matrix[start:stop]))
+        for row in rows:
+            stop = start + self._size(row.width)
+            factors.append(self._factor(row, matrix[start:stop]))
             start = stop
-        return factors
+        return [*factors, self._factor(last, matrix[start:])]
+
+    def _factor(self, row: Value, matrix: Variable) -> tuple[Value, Variable]:
+        if row.width is None:  # or its one number would be spread over a matrix of any height
+            matrix = specify_broadcastable(matrix, 0)
+        return self.builder.fit(row, Width()), matrix
 
     def _inner_product(self, node: Apply, axes: str) -> Value:
         """A product with a vector or with a matrix of one column."""

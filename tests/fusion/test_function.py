@@ -6,7 +6,7 @@ import scipy.special
 from aesara.scalar import Composite
 from aesara.scan.op import Scan
 from aesara.tensor.elemwise import Elemwise
-from aesara.tensor.special import log_softmax
+from aesara.tensor.special import log_softmax, softmax
 from fusion_checks import assert_close, normal
 from hypothesis import given
 from hypothesis import strategies as st
@@ -54,6 +54,40 @@ def test_shapes_that_the_graph_did_not_expect():
         assert_close([function(large, other)], [np.tanh(large) * other])
     with pytest.raises(ValueError, match="broadcast"):
         function(large, normal(89, 90))
+
+
+def test_a_bias_of_one_number_on_a_long_column():
+    x, bias, column = T.fmatrix(), T.fvector(), normal(5000, 1)
+    assert_close([bt.function([x, bias], x + bias)(column, normal(1))], [column + normal(1)])
+
+
+def test_kernels_that_read_several_outputs_of_earlier_kernels():
+    def graph(ops, x, w):
+        first = ops.tanh(x)
+        left = ops.tanh(ops.dot(ops.exp(first), w))
+        right = ops.exp(left)
+        return [ops.dot(left, w), right * ops.tanh(ops.dot(right, w) + first), ops.dot(first, w)]
+
+    inputs, values = [T.fmatrix(), T.fmatrix()], [normal(2, 3), normal(3, 3)]
+    assert_close(bt.function(inputs, graph(T, *inputs))(*values), graph(np, *values))
+
+
+def test_a_sum_or_product_of_one_array_is_a_copy():
+    x, values, shared = T.fmatrix(), normal(2, 3), bt.shared(normal(2, 3))
+    total, product = bt.function([x], [T.add(x), T.mul(shared)])(values)
+    assert not np.shares_memory(total, values)
+    assert not np.shares_memory(product, shared.get_value(borrow=True))
+
+
+def test_complex_numbers_and_a_softmax_of_integers_are_left_to_aesara():
+    x, ids = T.fvector(), T.lmatrix()
+    lengths, shares = bt.function([x, ids], [abs(x + 4j), softmax(ids, axis=1)])([3], [[0, 0]])
+    assert lengths.tolist() == [5] and shares.tolist() == [[0.5, 0.5]]
+
+
+def test_a_kernel_takes_a_numpy_scalar():
+    w, rate, values = T.fvector(), T.fscalar(), normal(5000)
+    assert_close(ElementwiseKernel([w, rate], [w * rate])(values, np.float32(2)), [2 * values])
 
 
 def test_cross_entropy_on_large_logits():

@@ -8,6 +8,7 @@ from aesara.graph.basic import io_toposort
 from aesara.scan.op import Scan
 from aesara.scan.utils import until
 from aesara.tensor.random.utils import RandomStream
+from aesara.tensor.shape import specify_broadcastable
 from fusion_checks import assert_close, assert_fuses, normal, random_mask, weight
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
@@ -94,6 +95,49 @@ def test_a_fractional_mask_is_a_gate():
     assert_fuses([seq_x, mask], outputs, [seq_x, U], X, M * np.abs(normal(5, 7)))
 
 
+def test_a_mask_too_small_to_be_normal_leaves_no_row_unwritten():
+    (h,) = scanned(lambda m, x, h_: blend(m, T.tanh(x + T.dot(h_, U)), h_))
+    gradient = bt.function([seq_x, mask], bt.grad(bt.fuse(h.sum()), U))
+    values, ones = normal(30, 20, N), np.ones((30, 20), "float32")
+    gradient(values * np.nan, ones)  # leaves NaN in the memory that is reused
+    assert np.abs(gradient(values, ones * np.float32(1e-40))).max() < 1e-30
+
+
+def test_an_axis_marked_as_broadcast_inside_the_step():
+    def step(m, x, h_):
+        m = specify_broadcastable(m, 1)
+        return m * T.tanh(x + T.dot(h_, U)) + (1 - m) * h_
+
+    columns = T.ftensor3()
+    h, _ = bt.scan(step, [columns, seq_x], T.zeros_like(seq_x[0]))
+    assert_fuses([seq_x, columns], [h], [seq_x, U], X, M[..., None])
+
+
+def test_a_concatenation_that_repeats_a_part_or_ends_in_one_column():
+    joined = weight(3 * N + 1, N)
+
+    def step(m, x, h_):
+        repeated = T.dot(T.concatenate([h_, x, h_], axis=1), joined[1:])
+        return T.tanh(repeated + T.dot(T.concatenate([x, m[:, None]], axis=1), joined[: N + 1]))
+
+    assert_fuses([seq_x, mask], scanned(step), [seq_x, joined], X, M)
+
+
+def test_one_column_is_not_spread_over_a_taller_matrix():
+    (h,) = scanned(lambda m, x, h_: h_ + T.dot(m[:, None], U))
+    with pytest.raises(AssertionError, match="SpecifyShape"):
+        bt.function([seq_x, mask], bt.fuse(h))(X, M)
+
+
+@pytest.mark.parametrize(
+    ("other", "reason"),
+    [(lambda x: x.mean(axis=0), "over the batch"), (lambda x: 2 * b[None], "no state")],
+)
+def test_an_output_without_a_row_per_example_stays_a_scan(other, reason):
+    (left,) = unfused(scanned(lambda m, x, h_: (x + h_, other(x)), others=1))
+    assert reason in left.reason
+
+
 UNARY = [T.tanh, T.sigmoid, T.softplus, lambda a: -a, lambda a: T.tanh(a) ** 2]
 UNARY += [
     lambda a: T.dot(a, W),
@@ -153,6 +197,7 @@ def test_the_gradient_by_a_mask_is_refused_but_a_learned_gate_has_one():
     [
         (lambda m, x, h_: T.sin(x + h_), {}, "sin"),
         (lambda m, x, h_: x + h_.sum(axis=0), {}, "no kernel|batch"),
+        (lambda m, x, h_: (x > 0) + (x > 1) + h_, {}, "bool"),
         (lambda m, x, h_: x + h_[:, ::-1], {}, "slices"),
         (lambda m, x, h_: T.dot(T.dot(x, h_.T), x) + x, {}, "right side"),
         (lambda m, x, h_: (x + h_, until(h_.sum() > 99)), {}, "condition"),
