@@ -98,7 +98,11 @@ def main() -> None:
             rows.append(
                 [name, score, f"{statistics.mean(values):.1f}", spread, len(runs), f"{seconds:.0f}"]
             )
-    print(table(["corpus", "score", "mean", "deviation", "seeds", "CPU seconds"], rows, left_columns=2))
+    print(
+        table(
+            ["corpus", "score", "mean", "deviation", "seeds", "CPU seconds"], rows, left_columns=2
+        )
+    )
 
 
 if __name__ == "__main__":

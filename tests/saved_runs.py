@@ -1,0 +1,45 @@
+"""Tiny runs of each task that every later release must open. Run this to add a format version."""
+
+import json
+from pathlib import Path
+
+import bilstm_theano as bt
+from bilstm_theano.training.saving import FORMAT_VERSION
+
+FIXTURES = Path(__file__).with_name("fixtures")
+KEPT = ("model.json", "weights.safetensors", "checkpoint.safetensors", "run.json")
+# By folder: the task and its examples. Old checkpoints are tied to these, so only ever add to them.
+RUNS = {
+    "tag": (
+        "tag",
+        [
+            (["leave", "New", "York"], ["O", "B-from", "I-from"], "flight"),
+            (["fares", "to", "Taipei", "2"], ["O", "O", "B-to", "B-day"], "fare"),
+        ],
+    ),
+    "tag-chinese": ("tag", [(list("我在北京"), list("SSBE")), (list("北京很大"), list("BESS"))]),
+    "classify": ("classify", [("a very good film", "good"), ("not a good plot", "bad")]),
+    "generate": ("generate", [("elf", "Aelawen"), ("dwarf", "Bor")]),
+    "seq2seq": ("seq2seq", [("cats", "K AE T S"), ("tack", "T AE K")]),
+}
+
+
+def data_of(name):
+    task, examples = RUNS[name]
+    return {"task": task, "train": examples, "dev": examples, "quiet": True}
+
+
+def predictions(name, folder):
+    inputs = [example[0] for example in RUNS[name][1]]
+    return [record.as_dict() for record in bt.load(folder).predict(inputs)]
+
+
+if __name__ == "__main__":
+    for name in RUNS:
+        folder = FIXTURES / f"format-{FORMAT_VERSION}" / name
+        bt.train(**data_of(name), hidden=3, embedding=3, lr=0.1, epochs=8, out=folder)
+        for path in folder.iterdir():
+            if path.name not in KEPT:
+                path.unlink()
+        expected = json.dumps(predictions(name, folder), ensure_ascii=False, indent=1)
+        (folder / "expected.json").write_text(expected + "\n", encoding="utf-8")

@@ -1,0 +1,37 @@
+"""What a release has saved opens in every later one."""
+
+import json
+import shutil
+
+import pytest
+from saved_runs import FIXTURES, RUNS, data_of, predictions
+
+import bilstm_theano as bt
+from bilstm_theano.training.saving import FORMAT_VERSION
+
+every_run = pytest.mark.parametrize(
+    "folder",
+    sorted(FIXTURES.glob("format-*/*")),
+    ids=lambda path: f"{path.parent.name}-{path.name}",
+)
+
+
+def test_the_current_format_has_its_fixtures():
+    assert {path.name for path in (FIXTURES / f"format-{FORMAT_VERSION}").iterdir()} == set(RUNS)
+
+
+@every_run
+def test_a_saved_model_predicts_what_it_did(folder):
+    def within_rounding(number):
+        return pytest.approx(float(number), abs=1e-4)
+
+    expected = json.loads((folder / "expected.json").read_bytes(), parse_float=within_rounding)
+    assert predictions(folder.name, folder) == expected
+
+
+@every_run
+def test_a_saved_checkpoint_resumes(folder, tmp_path):
+    out = shutil.copytree(folder, tmp_path / "run")
+    history = bt.train(**data_of(folder.name), resume=True, epochs=9, out=out).history
+    assert [line["epoch"] for line in history] == list(range(1, 10))
+    assert history[-1]["loss"] < history[0]["loss"]
