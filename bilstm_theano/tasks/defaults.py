@@ -27,7 +27,7 @@ class _Defaults(NamedTuple):
 
 
 _DEFAULTS = {
-    "tag": _Defaults(128, 100, 1, 0.4, 1.0, 0.0, 0.004, 32, 24, 5, 3_500_000),
+    "tag": _Defaults(128, 100, 1, 0.4, 1.0, 0.0, 0.004, 32, 14, 5, 3_500_000),
     "classify": _Defaults(128, 100, 1, 0.5, 2.0, 0.1, 0.004, 32, 15, 4, 8_000_000),
     "generate": _Defaults(256, 64, 1, 0.2, 0.0, 0.0, 0.004, 64, 30, 4, 8_000_000),
     "seq2seq": _Defaults(64, 64, 2, 0.15, 0.25, 0.1, 0.006, 64, 30, 6, 14_000_000),
@@ -37,7 +37,7 @@ _LARGE_SEQ2SEQ = _DEFAULTS["seq2seq"]._replace(
     hidden=96, dropout=0.1, lr=0.005, batch_size=128, symbols=20_000_000
 )
 _LARGE_CORPUS = 50_000  # examples
-_FEWEST_EPOCHS = 5
+_FEWEST_EPOCHS, _FEWEST_UPDATES = 5, 1200
 # A small corpus gets smaller batches, and then more epochs, to reach this many updates an epoch.
 _UPDATES_PER_EPOCH = 50
 _SMALLEST_BATCH = 8
@@ -107,6 +107,8 @@ def training_defaults(task: str, train: Corpus) -> dict[str, Any]:
     suited = max(len(train) // _UPDATES_PER_EPOCH, _SMALLEST_BATCH)
     filling = max(_SYMBOLS_PER_BATCH * len(train) // max(_count_symbols(train), 1), _USUAL_BATCH)
     chosen["batch_size"] = min(chosen["batch_size"], suited, filling)
+    updates_per_epoch = max(len(train) // chosen["batch_size"], _UPDATES_PER_EPOCH)
+    chosen["epochs"] = max(chosen["epochs"], _FEWEST_UPDATES // updates_per_epoch)
     if len(train) < _UPDATES_PER_EPOCH * _SMALLEST_BATCH:
         chosen["epochs"] *= 2
         chosen["patience"] *= 3
