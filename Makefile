@@ -32,5 +32,6 @@ wheel-check: .venv/installed
 		echo "bilstm_theano needs Python 3.10, 3.11 or 3.12, because Aesara runs on no newer one: install one, or name it with make PYTHON=/path/to/python."; \
 		exit 1; } >&2
 	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --upgrade pip
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@
