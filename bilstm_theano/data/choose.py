@@ -1,6 +1,7 @@
 """Which row of a table names the columns, and which columns are the input and the target."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
@@ -9,6 +10,7 @@ from typing import Any
 from bilstm_theano.data.examples import mostly, shorten
 from bilstm_theano.data.numbers import is_number, is_vector
 from bilstm_theano.data.options import ReadOptions
+from bilstm_theano.data.tokenize import UNSPACED
 from bilstm_theano.errors import UserError
 from bilstm_theano.metrics.spans import detect_scheme
 
@@ -40,8 +42,8 @@ def plain_name(name: str) -> str:
 
 def is_header(
     row: Sequence[str], later: Sequence[Sequence[str]], task: str, options: ReadOptions
-) -> bool:
-    """Whether a row names the columns of the later ones."""
+) -> bool | None:
+    """Whether a row names the columns of the later ones. None if it may or may not."""
     if options.header is not None:
         return options.header
     names = set(map(plain_name, row)) - {""}
@@ -69,7 +71,27 @@ def is_header(
         recurring = seen_once <= allowed_once and (inputs or targets or may_be_names)
         if task != "seq2seq" and recurring and cell not in counts:
             return len(counts) > 1 or bool(inputs or targets)
+    return None if _stands_out(row, later, task) else False
+
+
+def _stands_out(row: Sequence[str], later: Sequence[Sequence[str]], task: str) -> bool:
+    """Whether a row of single words has one that is unlike everything below it."""
+    if not all(re.fullmatch(rf"[^\W\d]{{3,}}\d?|[{UNSPACED}]{{2,4}}", cell) for cell in row):
+        return False
+    for cell, column in zip(row, zip(*later, strict=False), strict=False):
+        if task == "seq2seq":
+            is_foreign = not _letter_kinds(cell[1:]) & _letter_kinds("".join(column))
+            if is_foreign or all(" " in value for value in column):
+                return True
+        elif cell not in column and min(Counter(column).values()) > 1:
+            return True
     return False
+
+
+def _letter_kinds(text: str) -> set[tuple[str, bool]]:
+    """Each script that occurs, and in which case."""
+    letters = filter(str.isalpha, set(text))
+    return {(unicodedata.name(each, "").partition(" ")[0], each.isupper()) for each in letters}
 
 
 def pick_column(name: str, choice: str | int, names: Sequence[str], width: int, flag: str) -> int:

@@ -53,7 +53,7 @@ def _is_tag_table(lines: Sequence[str]) -> bool:
     """Whether tab-separated lines have a header, or a whole sentence and its tags each."""
     rows = [line.split("\t") for line in lines]
     sentences = mostly(sum(" " in cell.strip() for cell in row) >= 2 for row in rows)
-    return sentences or is_header(rows[0], [], "tag", ReadOptions())
+    return sentences or bool(is_header(rows[0], [], "tag", ReadOptions()))
 
 
 def _tagging_format(sample: Sequence[str]) -> str:

@@ -144,7 +144,11 @@ def _with_header(
         if sum(map(bool, cells)) < 2 or len(cells) < width or cells[0].startswith("# "):
             continue
         later = [row for _, row in filled[position + 1 :] if len(row) >= width]
-        if is_header(cells, later, task, options):
+        names_columns = is_header(cells, later, task, options)
+        if names_columns is None:
+            cause = f"cannot tell whether {shorten(', '.join(cells))!r} names the columns"
+            raise fault(name, number, f"{cause} or is an example; give --header or --no-header")
+        if names_columns:
             names = cells
             report_skipped(name, "a title above the header", [n for n, _ in filled[:position]])
             rows = islice(rows, sample.index((number, cells)) + 1, None)

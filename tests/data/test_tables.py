@@ -238,3 +238,19 @@ def test_condition_columns_are_matched_by_name(tmp_path):
     assert read("Blue,red,green,text", style).vectors[0].tolist() == [23, 53, 3]
     with pytest.raises(UserError, match="training's were red, green, blue"):
         read("hue,light,blue,text", style)
+
+
+@pytest.mark.parametrize(
+    ("task", "header", "rows"),
+    [
+        ("seq2seq", "spelling\tsounds", "cat\tK AE T\na\tAH\ndog\tD AO G"),
+        ("seq2seq", "英文\t中文", "cat\t猫\ndog\t狗\nfish\t鱼"),
+        ("seq2seq", "English\tFrench", "a cat\tun chat\nthe dog\tle chien\nmy fish\tmon poisson"),
+        ("classify", "remark\tverdict", lines("{0}\t{1}")),
+    ],
+)
+def test_a_row_that_may_be_a_header_is_asked_about(read, task, header, rows):
+    with pytest.raises(UserError, match=r"line 1.*--header or --no-header"):
+        read(f"{header}\n{rows}", task, "data.tsv")
+    told = read(f"{header}\n{rows}", task, "data.tsv", header=True)
+    assert told.digest() == read(rows, task, "data.tsv").digest()
