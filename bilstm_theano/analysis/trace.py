@@ -103,7 +103,9 @@ def _scan_trace(layer: Recurrent, direction: str, values: Values, example: Examp
 
 def _steps(axis: str, values: Values, example: Example) -> Steps:
     predictions, confidences, attention = example.predicts.get(axis, []), [], []
-    if predictions:
+    if axis == "U":
+        confidences = np.exp(-values["losses"][:, 0]).tolist()
+    elif predictions:
         # dLoss/dlogits is the probabilities less 1 at the answer; under a CRF, the marginals.
         confidences = np.clip(1 + values["grad.logits"][:, 0].min(axis=1), 0, 1).tolist()
     if values.axes.get("attention") == (axis, "B"):

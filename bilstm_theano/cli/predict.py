@@ -57,6 +57,7 @@ def run(args: argparse.Namespace) -> None:
     from bilstm_theano.data.numbers import load_arrays
     from bilstm_theano.data.text import plain_suffix, read_lines
     from bilstm_theano.fusion.threads import set_threads
+    from bilstm_theano.fusion.together import map_together
     from bilstm_theano.training.model import load
 
     set_threads(args.threads)
@@ -68,7 +69,7 @@ def run(args: argparse.Namespace) -> None:
 
     suffix = plain_suffix(Path(args.file))
     if suffix in (".npy", ".npz"):
-        _write(model.predict(load_arrays(Path(args.file)), **options), args.jsonl)
+        _write(_as_lines(model.predict(load_arrays(Path(args.file)), **options), args.jsonl))
         return
     if suffix in _LABELLED_SUFFIXES:
         note(
@@ -78,32 +79,38 @@ def run(args: argparse.Namespace) -> None:
     is_typed = args.file == "-" and sys.stdin.isatty()
     if is_typed:
         note("Type one input on each line; end with Ctrl-D (Ctrl-Z on Windows).")
-    size = 1 if is_typed or args.line_buffered else _CHUNK_LINES
-    done = 0
-    for lines in _chunks(read_lines(args.file, args.encoding), size):
+    is_one_by_one = is_typed or args.line_buffered
+    chunks = _chunks(read_lines(args.file, args.encoding), 1 if is_one_by_one else _CHUNK_LINES)
+
+    def answer(chunk: tuple[int, list[str]]) -> str:
+        done, lines = chunk
         # Each chunk samples afresh, or equal conditions would get equal outputs.
-        options["seed"] = (args.seed or 0) + (done << 32)
+        seeded: dict[str, Any] = options | {"seed": (args.seed or 0) + (done << 32)}
         try:
-            _write(model.predict(lines, **options), args.jsonl)
+            return _as_lines(model.predict(lines, **seeded), args.jsonl)
         except UserError as error:
             if not is_typed:
                 name = "standard input" if args.file == "-" else args.file
-                number = done + 1 + _first_refused(model, lines, options)
+                number = done + 1 + _first_refused(model, lines, seeded)
                 raise UserError(f"{name}, line {number}: {error}") from None
             note(f"error: {error}")
-        done += len(lines)
+            return ""
+
+    for text in map(answer, chunks) if is_one_by_one else map_together(answer, chunks):
+        _write(text)
 
 
-def _chunks(lines: Iterable[str], size: int) -> Iterator[list[str]]:
-    chunk, characters = [], 0
+def _chunks(lines: Iterable[str], size: int) -> Iterator[tuple[int, list[str]]]:
+    """Each with the number of lines before it."""
+    done, chunk, characters = 0, [], 0
     for line in lines:
         chunk.append(line)
         characters += len(line)
         if len(chunk) == size or characters >= _CHUNK_CHARACTERS:
-            yield chunk
-            chunk, characters = [], 0
+            yield done, chunk
+            done, chunk, characters = done + len(chunk), [], 0
     if chunk:
-        yield chunk
+        yield done, chunk
 
 
 def _first_refused(model: "Model", lines: list[str], options: dict[str, Any]) -> int:
@@ -118,7 +125,7 @@ def _first_refused(model: "Model", lines: list[str], options: dict[str, Any]) ->
     return half + _first_refused(model, lines[half:], options)
 
 
-def _write(records: Sequence["Record"], as_json: bool) -> None:
+def _as_lines(records: Sequence["Record"], as_json: bool) -> str:
     """Exactly one line for each record, whatever its text holds."""
     encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
     lines = [encode(record.as_dict()) if as_json else record.as_text() for record in records]
@@ -127,6 +134,9 @@ def _write(records: Sequence["Record"], as_json: bool) -> None:
         if character in everything:
             harmless = f"\\u{ord(character):04x}" if as_json else " "
             lines = [line.replace(character, harmless) for line in lines]
-    text = "\n".join([*lines, ""])
+    return "\n".join([*lines, ""])
+
+
+def _write(text: str) -> None:
     sys.stdout.write(printable(text) if sys.stdout.isatty() else text)
     sys.stdout.flush()

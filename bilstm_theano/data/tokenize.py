@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
 from functools import cache, cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from bilstm_theano.data.options import CUTS
 from bilstm_theano.errors import UserError
@@ -21,12 +21,6 @@ _CURRENCIES = "$£€¥"
 # A no-break or ideographic space inside a ready-made token does not end it.
 _BETWEEN_SPACES = re.compile(r"\S(?:[^ \t\r\n]*\S)?")
 _LISTS = ("abbreviations", "condition_columns")
-
-
-class Token(NamedTuple):
-    text: str
-    start: int
-    end: int
 
 
 @dataclass(frozen=True)
@@ -65,7 +59,7 @@ class TextStyle:
         return cls(**saved | lists)
 
     def split(self, text: str) -> list[str]:
-        """The symbols of an input: `tokenize` without the offsets."""
+        """The symbols of an input."""
         return self._input_pattern.findall(text)
 
     def split_output(self, text: str) -> list[str]:
@@ -83,11 +77,6 @@ class TextStyle:
             return _pattern(self.inputs, self.keep_spaces)
         splits = (self.split_clitics, self.split_hyphens, self.split_currency)
         return _word_pattern(*splits, self.abbreviations)
-
-
-def tokenize(text: str, style: TextStyle) -> list[Token]:
-    """The symbols of an input, each with its place in the text."""
-    return [Token(match[0], *match.span()) for match in style._input_pattern.finditer(text)]
 
 
 def is_unspaced(text: str) -> bool:

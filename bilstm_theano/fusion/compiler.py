@@ -24,7 +24,7 @@ _LIBRARY = {
     "pool": ["run_jobs", "work"],
     "products": ["pack", "multiply_packed", "multiply", "multiply_block"],
     "rows": ["lay_out", "clear", "read_states", "add_to_states", "sum_rows", "add_at"],
-    "noise": ["fill_uniform"],
+    "dropout": ["drop"],
 }
 _lock = threading.RLock()
 _addresses: dict[str, int] = {}
@@ -50,7 +50,7 @@ def library() -> dict[str, int]:
 def kernel(source: str) -> int:
     """The address of the `kernel(arguments, part)` that `source` defines."""
     library()
-    return _load(source)
+    return _addresses.get(source) or _load(source)
 
 
 def _load(source: str) -> int:

@@ -16,6 +16,7 @@ from aesara.scan.op import Scan
 from bilstm_theano.errors import UserError
 from bilstm_theano.fusion.numpy_ops import Function, numpy_function
 from bilstm_theano.fusion.rewrites import apply_rule, rewrite
+from bilstm_theano.fusion.straight import straight_function
 
 _content = itemgetter(0)
 _compiling = threading.RLock()  # Aesara changes its global configuration while it compiles
@@ -28,13 +29,34 @@ def function(inputs: Sequence[Any], outputs: Any = None, **options: Any) -> "Com
 
 
 class CompiledFunction:
-    """An Aesara function behind a lock: its storage is shared by all who call it."""
+    """Plain calls run as straight Python. Others go to Aesara, one at a time: its storage is
+    shared by all who call it."""
 
     def __init__(self, compiled: Any):
         self.compiled, self._lock = compiled, threading.Lock()
+        inputs = compiled.maker.inputs
+        self._given = [each for each in inputs if not each.implicit]
+        self._shared = compiled.input_storage[len(self._given) :]
+        is_pure = all(each.update is None and not each.mutable for each in inputs)
+        is_plain = is_pure and not compiled.return_none and compiled.output_keys is None
+        self._straight = straight_function(compiled.maker.fgraph) if is_plain else None
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
-        with self._lock, np.errstate(all="ignore"):  # as in C, overflow shows in the values
+        with np.errstate(all="ignore"):  # as in C, overflow shows in the values
+            if not self._straight or named or len(arguments) != len(self._given):
+                return self._by_aesara(arguments, named)
+            try:
+                values = map(_filtered, arguments, self._given)
+                results = self._straight(*values, *[each.storage[0] for each in self._shared])
+            except UserError:
+                raise
+            except Exception:
+                self._by_aesara(arguments, named)  # fails too, and says at which input or node
+                raise
+            return results[0] if self.compiled.unpack_single else results
+
+    def _by_aesara(self, arguments: Sequence[Any], named: dict[str, Any]) -> Any:
+        with self._lock:
             try:
                 return self.compiled(*arguments, **named)
             except UserError as error:
@@ -45,6 +67,10 @@ class CompiledFunction:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.__dict__.get("compiled"), name)
+
+
+def _filtered(value: Any, given: Any) -> Any:
+    return given.variable.type.filter(value, given.strict, given.allow_downcast)
 
 
 class _Rewriter(GraphRewriter):

@@ -8,8 +8,9 @@ import numpy as np
 import scipy.special
 from aesara import scalar
 from aesara.graph import Apply, Constant, Op
+from aesara.raise_op import CheckAndRaise
 from aesara.tensor import basic, blas, elemwise, math, subtensor
-from aesara.tensor.shape import Reshape, Shape
+from aesara.tensor.shape import Reshape, Shape, Shape_i
 
 from bilstm_theano.fusion import memory
 from bilstm_theano.fusion.products import matmul
@@ -89,6 +90,8 @@ def _dimshuffle(op: elemwise.DimShuffle, node: Apply) -> Function:
     order = (*op.shuffle, *dropped)
     kept = [None if axis == "x" else slice(None) for axis in op.new_order]
     index = (*kept, *[0] * len(dropped), ...)
+    if not dropped and "x" not in op.new_order:
+        return lambda values: np.asarray(values).transpose(order)
     return lambda values: np.asarray(values).transpose(order)[index]
 
 
@@ -189,6 +192,21 @@ class SplitIntoViews(basic.Split):
 @numpy_function.register
 def _shape(op: Shape, node: Apply) -> Function:
     return lambda values: np.array(values.shape, np.int64)
+
+
+@numpy_function.register
+def _size(op: Shape_i, node: Apply) -> Function:
+    return lambda values: np.array(values.shape[op.i], np.int64)
+
+
+@numpy_function.register
+def _check(op: CheckAndRaise, node: Apply) -> Function:
+    def check(values: np.ndarray, *conditions: np.ndarray) -> np.ndarray:
+        if not all(conditions):
+            raise op.exc_type(op.msg)
+        return values
+
+    return check
 
 
 @numpy_function.register

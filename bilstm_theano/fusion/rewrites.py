@@ -5,16 +5,18 @@ from collections.abc import Callable
 from aesara import scalar, tensor
 from aesara.graph import Apply, Constant, FunctionGraph, Variable
 from aesara.graph.rewriting.basic import MergeOptimizer
-from aesara.tensor.basic import Alloc, Split
+from aesara.tensor.basic import Alloc, Join, Split
 from aesara.tensor.elemwise import DimShuffle, Elemwise
 from aesara.tensor.math import Max, MaxAndArgmax, makeKeepDims
+from aesara.tensor.shape import Shape, Shape_i
 from aesara.tensor.special import LogSoftmax, Softmax, SoftmaxGrad
 from aesara.tensor.subtensor import AdvancedIncSubtensor1, IncSubtensor, indices_from_subtensor
 from aesara.tensor.type import float_dtypes
 
 from bilstm_theano.fusion.grouping import fuse_elementwise
 from bilstm_theano.fusion.numpy_ops import SplitIntoViews, numpy_function
-from bilstm_theano.fusion.scan_op import PrunableOp
+from bilstm_theano.fusion.scan_op import FusedScan, PrunableOp
+from bilstm_theano.fusion.scan_wiring import indices
 
 Rule = Callable[[FunctionGraph, Apply], list[Variable] | None]
 
@@ -27,10 +29,13 @@ def rewrite(graph: FunctionGraph) -> None:
         _fold_constants,
         _reverse_by_view,
         _split_by_view,
+        _read_one_size,
     ):
         apply_rule(graph, rule)
     MergeOptimizer().rewrite(graph)
     apply_rule(graph, _prune_outputs)
+    for node in graph.toposort():
+        _join_in_place(graph, node)
     apply_rule(graph, _increment_in_place)
     fuse_elementwise(graph)
 
@@ -122,6 +127,41 @@ def _split_by_view(graph: FunctionGraph, node: Apply) -> list[Variable] | None:
     if type(node.op) is Split:
         return list(SplitIntoViews(node.op.len_splits).make_node(*node.inputs).outputs)
     return None
+
+
+def _read_one_size(graph: FunctionGraph, node: Apply) -> list[Variable] | None:
+    match indices(node.outputs[0]):
+        case (int(axis),) if (shape := node.inputs[0].owner) and type(shape.op) is Shape:
+            (values,) = shape.inputs
+            return [Shape_i(axis % values.ndim)(values)] if abs(axis) < values.ndim else None
+    return None
+
+
+def _join_in_place(graph: FunctionGraph, node: Apply) -> None:
+    """Have a layer's directions write side by side, in place of copying them there."""
+    if not isinstance(node.op, Join) or not isinstance(axis := node.inputs[0], Constant):
+        return
+    (joined,), parts = node.outputs, node.inputs[1:]
+    turned = [indices(part) == (slice(None, None, -1),) for part in parts]
+    sources = [p.owner.inputs[0] if t else p for p, t in zip(parts, turned, strict=True)]
+    scan = sources[0].owner
+    if not (scan and isinstance(scan.op, FusedScan) and axis.data == joined.ndim - 1):
+        return
+    if any(each.owner is not scan or each.index >= len(scan.op.types) for each in sources):
+        return
+    # The parts become views of the whole, which Aesara is not told, so nothing may read them.
+    readers = {client for each in [*parts, *sources] for client, _ in graph.clients[each]}
+    others = readers - {node, *(part.owner for part in parts)}
+    if len(set(sources)) < len(sources) or not all(map(_reads_only_shape, others)):
+        return
+    op = scan.op.joining(tuple(zip([each.index for each in sources], turned, strict=True)))
+    *outputs, whole = op.make_node(*scan.inputs).outputs
+    pairs = [(joined, whole), *zip(scan.outputs, outputs, strict=True)]
+    graph.replace_all(pairs, reason="join_in_place")
+
+
+def _reads_only_shape(client: Apply | str) -> bool:
+    return isinstance(client, Apply) and isinstance(client.op, Shape | Shape_i)
 
 
 def _prune_outputs(graph: FunctionGraph, node: Apply) -> list[Variable] | None:

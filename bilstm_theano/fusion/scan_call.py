@@ -26,7 +26,7 @@ _ELEMENTWISE_COST = 16  # multiply-adds that take as long as one float of a buff
 
 @dataclass(frozen=True)
 class Sizes:
-    widths: list[int]
+    results: list[int]  # the width of each
     strides: list[int]
     arguments: list[int]  # each width, then its stride
     matrices: dict[int, Shape]
@@ -74,7 +74,8 @@ class Program:
         arguments = [size for pair in zip(ordered, strides, strict=True) for size in pair]
         cost = sum(map(math.prod, matrices.values()))
         cost += _ELEMENTWISE_COST * sum(ordered[i] for i in self.source.forward.buffers)
-        return Sizes(ordered, strides, arguments, matrices, offsets, cost)
+        results = [ordered[self.source.width_index(each.width)] for each in self.step.results]
+        return Sizes(results, strides, arguments, matrices, offsets, cost)
 
 
 def _stride(width: int) -> int:
@@ -118,10 +119,10 @@ class Call:
                 f"fit {self.n_steps} steps over a batch of {self.batch}"
             )
 
-    def result_shape(self, index: int, is_final: bool) -> Shape:
-        source = self.program.source
-        width = self.sizes.widths[source.width_index(source.step.results[index].width)]
-        return (self.batch, width) if is_final else (self.n_steps, self.batch, width)
+    def result_shapes(self) -> list[Shape]:
+        """Of each result: at every step, and then of the final one."""
+        leading = (self.n_steps, self.batch), (self.batch,)
+        return [(*axes, width) for width in self.sizes.results for axes in leading]
 
     def forward(self, results: Sequence[np.ndarray | None], n_threads: int) -> list[list[Job]]:
         """Rounds of jobs that fill each result's every and final array, where it has them."""
@@ -150,8 +151,7 @@ class Call:
         gradients: dict[int, np.ndarray],
     ) -> list[list[Job]]:
         """Rounds of jobs that add to the zeroed gradients of some operands' inputs."""
-        for i, values in enumerate(given):
-            expected = self.result_shape(i // 2, bool(i % 2))
+        for values, expected in zip(given, self.result_shapes(), strict=True):
             if values is not None and values.shape != expected:
                 raise UserError(f"a gradient has shape {values.shape}, not {expected}")
         places = []

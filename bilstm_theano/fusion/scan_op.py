@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,11 @@ from aesara.link.c.type import Generic
 from aesara.tensor import TensorType
 
 from bilstm_theano.fusion import memory, threads
-from bilstm_theano.fusion.scan_call import Call, Program, Slot
+from bilstm_theano.fusion.scan_call import Call, Program, Shape, Slot
 from bilstm_theano.fusion.scan_source import ScanSource, Source
 from bilstm_theano.fusion.step import Step
+
+Joined = tuple[tuple[int, bool], ...]  # results side by side, each with whether it is reversed
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,10 +55,15 @@ class PrunableOp(Op):
 
 
 class FusedScan(PrunableOp):
-    """Gives each member's results, and last what the gradient needs."""
+    """Gives each member's results, then what the gradient needs, then each of `joins`."""
 
-    def __init__(self, members: tuple[Member, ...], used: frozenset[int] | None = None):
-        self.members, self.used = members, used
+    def __init__(
+        self,
+        members: tuple[Member, ...],
+        used: frozenset[int] | None = None,
+        joins: tuple[Joined, ...] = (),
+    ):
+        self.members, self.used, self.joins = members, used, joins
         self.types = [kind for member in members for kind in member.types]
         self.weight_inputs = {
             slot
@@ -67,8 +75,12 @@ class FusedScan(PrunableOp):
     def pruned(self, used: frozenset[int]) -> "FusedScan":
         return FusedScan(self.members, used)
 
+    def joining(self, parts: Joined) -> "FusedScan":
+        return FusedScan(self.members, self.used, (*self.joins, parts))
+
     def make_node(self, *inputs: Variable) -> Apply:
-        return Apply(self, list(inputs), [*(kind() for kind in self.types), Generic()()])
+        joined = [TensorType("float32", [None] * self.types[j[0][0]].ndim) for j in self.joins]
+        return Apply(self, list(inputs), [kind() for kind in [*self.types, Generic(), *joined]])
 
     @cached_property
     def programs(self) -> list[Program]:
@@ -84,18 +96,35 @@ class FusedScan(PrunableOp):
         calls = [Call(program, arrays, addresses) for program in self.programs]
         share = _is_worth_sharing(calls)
         n_threads = -(-threads.thread_count() // len(calls)) if share else 1
-        rounds = []
-        for call, own in zip(calls, self._outputs_by_member(), strict=True):
-            for i, output in enumerate(own):
-                is_used = self.is_used(output)
-                outputs[output][0] = (
-                    memory.empty(call.result_shape(i // 2, i % 2 == 1)) if is_used else None
-                )
-            rounds.append(call.forward([outputs[output][0] for output in own], n_threads))
+        shapes = [shape for call in calls for shape in call.result_shapes()]
+        results, wholes = self._make_results(shapes)
+        rounds = [
+            call.forward(results[own.start : own.stop], n_threads)
+            for call, own in zip(calls, self._outputs_by_member(), strict=True)
+        ]
         _run(rounds, share)
         for call in calls:
             call.keep_packed()
-        outputs[-1][0] = calls if self.is_used(len(self.types)) else None
+        saved = calls if self.is_used(len(self.types)) else None
+        for output, values in zip(outputs, [*results, saved, *wholes], strict=True):
+            output[0] = values
+
+    def _make_results(self, shapes: list[Shape]) -> tuple[list[Any], list[np.ndarray]]:
+        """An array for each result that is read, and the joins that some of them lie in."""
+        results: list[Any] = [None] * len(shapes)
+        wholes = []
+        for parts in self.joins:
+            leading, *others = {shapes[i][:-1] for i, _ in parts}
+            if others:
+                raise ValueError(f"shapes {[shapes[i] for i, _ in parts]} cannot be joined")
+            edges = list(accumulate([shapes[i][-1] for i, _ in parts], initial=0))
+            wholes.append(memory.empty((*leading, edges[-1])))
+            for (i, is_reversed), (start, stop) in zip(parts, pairwise(edges), strict=True):
+                results[i] = wholes[-1][:: -1 if is_reversed else 1, ..., start:stop]
+        for i, shape in enumerate(shapes):
+            if results[i] is None and self.is_used(i):
+                results[i] = memory.empty(shape)
+        return results, wholes
 
     def _prepared(self, index: int, values: np.ndarray) -> np.ndarray:
         if values.ndim == 0:  # a number of steps

@@ -23,6 +23,13 @@ MOST_THREADS = 1024
 _chosen_count: int | None = None
 
 
+class _Caller(threading.local):
+    is_alone = False
+
+
+_caller = _Caller()
+
+
 def set_threads(count: int | None) -> None:
     """Use this many threads. None follows OMP_NUM_THREADS, or else the cores available."""
     global _chosen_count
@@ -31,7 +38,14 @@ def set_threads(count: int | None) -> None:
     _chosen_count = count
 
 
+def work_alone() -> None:
+    """Keep the calling thread's kernels on that thread."""
+    _caller.is_alone = True
+
+
 def thread_count() -> int:
+    if _caller.is_alone:
+        return 1
     return _chosen_count or min(_default_count(), MOST_THREADS)
 
 

@@ -24,15 +24,24 @@ def attend(queries: Tensor, memory: Memory, size: int) -> tuple[Tensor, Tensor]:
 
     N may be a multiple of B: an input's hypotheses lie side by side and share its memory.
     """
-    keys, values, mask = memory
-    by_input = queries.dimshuffle(1, 0, 2).reshape((keys.shape[0], -1, keys.shape[2]))  # (B, Q, n)
-    scores = tensor.batched_dot(by_input, keys.dimshuffle(0, 2, 1)) * np.float32(
-        1 / math.sqrt(size)
-    )
-    real = mask[:, None, :]
+    keys = memory.keys.dimshuffle(0, 2, 1)
+    scores = tensor.batched_dot(_by_input(queries, memory), keys) * np.float32(1 / math.sqrt(size))
+    real = memory.mask[:, None, :]
     weights = softmax(tensor.switch(real, scores, IMPOSSIBLE), axis=-1) * real  # (B, Q, T)
+    contexts = tensor.batched_dot(weights, memory.values)
+    return _time_major(contexts, queries), _time_major(weights, queries)
 
-    def time_major(x: Tensor) -> Tensor:
-        return x.reshape((queries.shape[1], queries.shape[0], x.shape[2])).dimshuffle(1, 0, 2)
 
-    return time_major(tensor.batched_dot(weights, values)), time_major(weights)
+def mean_state(places: Tensor, memory: Memory) -> Tensor:
+    """(U, N, n): the mean of the values where `places` (U, N, T) is 1, or else zeros."""
+    shares = places / tensor.maximum(places.sum(axis=2, keepdims=True), 1)
+    return _time_major(tensor.batched_dot(_by_input(shares, memory), memory.values), places)
+
+
+def _by_input(x: Tensor, memory: Memory) -> Tensor:
+    """(U, N, n) as (B, Q, n)."""
+    return x.dimshuffle(1, 0, 2).reshape((memory.mask.shape[0], -1, x.shape[2]))
+
+
+def _time_major(x: Tensor, like: Tensor) -> Tensor:
+    return x.reshape((like.shape[1], like.shape[0], x.shape[2])).dimshuffle(1, 0, 2)

@@ -6,13 +6,14 @@ search runs the very same layers over one position, from the states that it has 
 
 from dataclasses import dataclass
 
+import numpy as np
 from aesara import tensor
 from aesara.tensor import TensorVariable as Tensor
 from aesara.tensor.special import log_softmax
 from aesara.tensor.subtensor import advanced_inc_subtensor1, advanced_subtensor1
 
 from bilstm_theano.debug.naming import named
-from bilstm_theano.models.attention import Memory, attend
+from bilstm_theano.models.attention import Memory, attend, mean_state
 from bilstm_theano.models.basics import Dense, as_rows, cross_entropy, look_up, side_by_side
 from bilstm_theano.models.feed import Feed, Graph
 from bilstm_theano.models.weights import Weights
@@ -43,6 +44,7 @@ class Decoder:
         n_layers: int,
         n_condition: int = 0,
         attends: bool = False,
+        copies: bool = False,
     ):
         self.embedding, self.hidden = embedding, hidden
         self.table = weights.table("outputs.embeddings", n_symbols, embedding)
@@ -53,19 +55,25 @@ class Decoder:
         ]
         self.blend = Dense(weights, "attention.blend", 2 * hidden, hidden) if attends else None
         self.dense = Dense(weights, "symbol", hidden, n_symbols)
+        self.copied = Dense(weights, "copied", hidden, embedding) if copies else None
 
     def graph(self, feed: Feed, start: Start) -> Graph:
-        """Outputs: `logits` (U, B, V), `losses` (B,), and with a memory `attention` (U, B, T)."""
+        """Outputs: `logits` (U, B, V), `losses` (U, B), and with a memory `attention` (U, B, T)."""
         output = feed.mask("target_mask", "B U")
-        x, outputs, _ = self._run(feed, output.ids("previous"), output.mask, start)
+        places = output.vectors("previous_places", "T") if self.copied else None
+        x, outputs, _ = self._run(feed, output.ids("previous"), places, output.mask, start)
         outputs["logits"] = named(self._logits(x), "logits", "U B V", output.mask)
-        # Scoring every symbol is the dearest part, so the loss leaves the padding out.
         (real,) = output.mask.flatten().nonzero()
-        logits = self._logits(advanced_subtensor1(as_rows(x), real))
+        if feed.is_training:  # Scoring every symbol is the dearest part, so padding is left out.
+            logits = self._logits(advanced_subtensor1(as_rows(x), real))
+        else:
+            logits = advanced_subtensor1(as_rows(outputs["logits"]), real)
         losses = cross_entropy(logits, output.ids("targets").flatten()[real], feed.label_smoothing)
-        zeros = tensor.zeros_like(output.mask[0])
-        totals = advanced_inc_subtensor1(zeros, losses, real % output.mask.shape[1])
-        outputs["losses"] = named(totals, "losses", "B")
+        zeros = tensor.zeros((output.mask.size,), "float32")
+        losses = advanced_inc_subtensor1(zeros, losses, real).reshape(output.mask.shape)
+        if self.copied:
+            losses += _pointing_losses(outputs["attention"], output.vectors("target_places", "T"))
+        outputs["losses"] = named(losses, "losses", "U B", output.mask)
         return feed.graph(outputs["losses"].sum(), outputs)
 
     def first_states(self, start: Start) -> States:
@@ -74,21 +82,28 @@ class Decoder:
         names = [f"{layer.name}.{key}" for layer in self.layers for key in layer.cell.states]
         return {name: tensor.zeros((rows, self.hidden), "float32") for name in names} | start.states
 
-    def step(self, previous: Tensor, start: Start) -> tuple[Tensor, States]:
-        """From each output's last symbol (N,): log-probabilities (N, V) and the layers' states."""
+    def step(self, start: Start) -> dict[str, Tensor]:
+        """The states after one symbol, `log_p` (N, V), and any `attention` (N, T) to copy by."""
+        previous = tensor.ivector("previous")  # (N,)
+        places = tensor.fmatrix("previous_places")[None] if self.copied else None
         # With a mask, this is the step that training has already compiled.
         mask = tensor.ones((1, previous.shape[0]), "float32")
-        x, _, states = self._run(Feed(), previous[None, :], mask, start)
-        return log_softmax(self._logits(as_rows(x)), axis=-1), states
+        x, outputs, states = self._run(Feed(), previous[None, :], places, mask, start)
+        pointer = {"attention": outputs["attention"][0]} if self.copied else {}
+        return {"log_p": log_softmax(self._logits(as_rows(x)), axis=-1), **pointer, **states}
 
     def _logits(self, x: Tensor) -> Tensor:
         return self.dense(x if self.blend is None else tensor.tanh(self.blend(x)))
 
     def _run(
-        self, feed: Feed, previous: Tensor, mask: Tensor, start: Start
+        self, feed: Feed, previous: Tensor, places: Tensor | None, mask: Tensor, start: Start
     ) -> tuple[Tensor, dict[str, Tensor], States]:
         """What symbols are scored from (U, N, n), any attention, and the final states."""
-        x = feed.drop(look_up(self.table, previous, self.embedding))  # (U, N, embedding)
+        x = look_up(self.table, previous, self.embedding)  # (U, N, embedding)
+        if self.copied and start.memory is not None:
+            # New words share one vector, so only where they lie in the input tells them apart.
+            x += self.copied(mean_state(places, start.memory))
+        x = feed.drop(x)
         if (condition := start.states.get("condition")) is not None:
             # The condition is the input of every step.
             x = side_by_side([x, mask[:, :, None] * condition[None, :, :]])
@@ -108,3 +123,9 @@ class Decoder:
                 outputs["attention"] = named(shares, "attention", "U B T", mask)
             x = feed.drop(side_by_side([run.output, *context]))
         return x, outputs, final
+
+
+def _pointing_losses(attention: Tensor, places: Tensor) -> Tensor:
+    """(U, B), from two (U, B, T): a symbol that can be copied should have all the attention."""
+    share = (attention * places).sum(axis=2)  # (U, B)
+    return -tensor.log(share + np.float32(1e-12)) * places.max(axis=2)

@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 from aesara import tensor
 from aesara.tensor import TensorVariable as Tensor
 
 from bilstm_theano.debug.naming import named
-from bilstm_theano.fusion.noise import uniform
+from bilstm_theano.fusion.dropout import Dropout
 
 
 @dataclass(frozen=True)
@@ -22,8 +21,10 @@ class Graph:
 class Feed:
     """Collects one graph's inputs, and applies the regularisers, which are off by default."""
 
-    def __init__(self, dropout: float = 0.0, label_smoothing: float = 0.0):
-        self.dropout, self.label_smoothing = dropout, label_smoothing
+    def __init__(
+        self, dropout: float = 0.0, label_smoothing: float = 0.0, is_training: bool = False
+    ):
+        self.dropout, self.label_smoothing, self.is_training = dropout, label_smoothing, is_training
         self.inputs: dict[str, Tensor] = {}
         self._dropouts = 0
 
@@ -43,9 +44,7 @@ class Feed:
         if not self.dropout:
             return x
         self._dropouts += 1
-        noise = uniform(self.input("seed", "int64", "") + self._dropouts, list(x.shape))
-        kept = x * np.float32(1 / (1 - self.dropout))
-        return tensor.switch(noise < np.float32(self.dropout), np.float32(0), kept)
+        return Dropout(self.dropout)(x, self.input("seed", "int64", "") + self._dropouts)
 
     def graph(self, loss: Tensor, outputs: dict[str, Tensor]) -> Graph:
         return Graph(self.inputs, named(loss, "loss", ""), outputs)
@@ -62,8 +61,8 @@ class Padded:
     def ids(self, name: str) -> Tensor:
         return self._turned(name, "int32", self._axes)  # (T, B)
 
-    def vectors(self, name: str) -> Tensor:
-        return self._turned(name, "float32", [*self._axes, "n_in"])  # (T, B, n_in)
+    def vectors(self, name: str, axis: str = "n_in") -> Tensor:
+        return self._turned(name, "float32", [*self._axes, axis])  # (T, B, n_in)
 
     def _turned(self, name: str, dtype: str, axes: list[str]) -> Tensor:
         given = self._feed.input(name, dtype, " ".join(axes), self._mask_name)

@@ -155,7 +155,8 @@ class Recurrent(Debuggable):
             value = self.initial[key][d]
         else:
             value = np.zeros((), self.dtype)
-        state = tensor.alloc(value, *batch, self.n_h)  # (B, n_h)
+        is_whole = key in initial and value.ndim == len(batch) + 1
+        state = value if is_whole else tensor.alloc(value, *batch, self.n_h)  # (B, n_h)
         return unbroadcast(state, *range(state.ndim))  # a size of 1 would break scan's gradient
 
     def _join(self, by_direction: list[list[TensorVariable]]) -> States:

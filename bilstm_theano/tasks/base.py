@@ -1,9 +1,10 @@
 """What the four tasks share: creating, saving, batching and predicting."""
 
+import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, Protocol, TypeVar
 
 import numpy as np
 from aesara.tensor import TensorVariable as Tensor
@@ -14,6 +15,7 @@ from bilstm_theano.data.limits import MAX_SEQUENCE_LENGTH, check_length
 from bilstm_theano.data.tokenize import TextStyle
 from bilstm_theano.data.vectors import read_vectors
 from bilstm_theano.errors import UserError
+from bilstm_theano.fusion.together import map_together
 from bilstm_theano.metrics.scores import Scores
 from bilstm_theano.models.feed import Feed, Graph
 from bilstm_theano.models.weights import Weights
@@ -33,6 +35,8 @@ from bilstm_theano.tasks.symbols import normal_form
 
 _PREDICTION_ROWS = 256
 _PREDICTION_TOKENS = 8192
+_building = threading.RLock()  # Aesara changes its global configuration while it builds a scan
+Answer = TypeVar("Answer")
 
 
 class Network(Protocol):
@@ -151,11 +155,7 @@ class Task(ABC):
     def graph(self, training: bool) -> Graph:
         """A new graph over the model's weights. Only training has dropout and label smoothing."""
         dropout, smoothing = self.options.dropout or 0.0, self.options.label_smoothing or 0.0
-        return self.network(Feed(dropout, smoothing) if training else Feed())
-
-    def inputs_to_corpus(self, inputs: Any, pretokenized: bool = False) -> Corpus:
-        """Raw texts, token lists, arrays or conditions, as a corpus without targets."""
-        return self._read(as_list(inputs, None), pretokenized, None)[0]
+        return self.network(Feed(dropout, smoothing, True) if training else Feed())
 
     def predict(
         self,
@@ -250,19 +250,23 @@ class Task(ABC):
             np.copyto(relevance, bags.relevance_to(train.labels), where=relevance == 0)
         return self
 
-    def _batches(
-        self, corpus: Corpus, rows: int = _PREDICTION_ROWS
-    ) -> Iterator[tuple[np.ndarray, Batch]]:
-        """Batches for prediction, each with its rows of the corpus."""
+    def _map_batches(
+        self,
+        answer: Callable[[np.ndarray, Batch], Answer],
+        corpus: Corpus,
+        size: int = _PREDICTION_ROWS,
+    ) -> list[Answer]:
+        """`answer(rows, batch)` for batches of like length, perhaps on several threads at once."""
         encoded = self.encode(corpus)
-        for indices in batch_indices(encoded.lengths, rows, None, _PREDICTION_TOKENS):
-            yield indices, self.batch(encoded, indices)
+        batches = batch_indices(encoded.lengths, size, None, _PREDICTION_TOKENS)
+        return list(map_together(lambda rows: answer(rows, self.batch(encoded, rows)), batches))
 
     def _function(self, name: str, outputs: Callable[[], dict[str, Tensor]]) -> Compiled:
         """A function from named arrays to named arrays, compiled when it is first wanted."""
         key = (name, self.use_fusion)
-        if key not in self._functions:
-            self._functions[key] = compile_named(outputs(), self.use_fusion)
+        with _building:
+            if key not in self._functions:
+                self._functions[key] = compile_named(outputs(), self.use_fusion)
         return self._functions[key]
 
     def _forward(self, batch: Batch, *names: str) -> Batch:

@@ -11,6 +11,7 @@ from bilstm_theano.metrics.scores import Scores
 from bilstm_theano.models.classifier import Classifier
 from bilstm_theano.models.weights import Weights
 from bilstm_theano.tasks.base import Task
+from bilstm_theano.tasks.encoding import Batch
 from bilstm_theano.tasks.inputs import Written
 from bilstm_theano.tasks.networks import build_encoder, build_label_head
 from bilstm_theano.tasks.options import DecodeOptions
@@ -37,13 +38,16 @@ class ClassifyTask(Task):
     ) -> list[Record]:
         labels = np.array(self.schema["labels"].symbols, object)
         records: list[Any] = [None] * len(corpus)
-        for rows, batch in self._batches(corpus):
+
+        def answer(rows: np.ndarray, batch: Batch) -> None:
             chances = self._forward(batch, "label_probabilities")["label_probabilities"]  # (B, K)
             ranked = np.argsort(-chances, axis=1, kind="stable")[:, :_LABELS_KEPT]
             values = np.take_along_axis(chances, ranked, axis=1).tolist()
             for row, names, shares in zip(rows, labels[ranked].tolist(), values, strict=True):
                 by_label = dict(zip(names, shares, strict=True))
                 records[row] = Classified(names[0], shares[0], by_label)
+
+        self._map_batches(answer, corpus)
         return records
 
     def _blank(self) -> Classified:

@@ -9,6 +9,7 @@ from bilstm_theano.data.tokenize import is_unspaced
 from bilstm_theano.errors import UserError
 from bilstm_theano.metrics.spans import detect_scheme
 from bilstm_theano.options import flag
+from bilstm_theano.tasks.copying import copied_share
 from bilstm_theano.tasks.options import ModelOptions
 
 
@@ -46,6 +47,7 @@ _USUAL_BATCH, _SYMBOLS_PER_BATCH = 32, 2000
 _SENTENCES_SAMPLED = 2000
 # Every n-gram of a batch holds a score for every label.
 _MOST_NGRAM_LABELS = 200
+_WORTH_COPYING = 0.1  # of the output symbols
 
 
 def tag_scheme(train: Corpus) -> str:
@@ -76,6 +78,7 @@ def settle(task: str, options: ModelOptions, train: Corpus) -> ModelOptions:
         "crf": (task == "tag", "--task tag"),
         "intent": (task == "tag" and has_label, "--task tag and a label for each sentence"),
         "ngrams": (has_text and gives_label, "text with a label"),
+        "copy": (task == "seq2seq", "--task seq2seq"),
     }
     for name, (possible, need) in needs.items():
         if getattr(options, name) and not possible:
@@ -93,6 +96,7 @@ def settle(task: str, options: ModelOptions, train: Corpus) -> ModelOptions:
         "crf": tag_scheme(train) != "plain",
         "intent": is_tagger and has_label,
         "ngrams": gives_label and has_text and n_labels <= _MOST_NGRAM_LABELS,
+        "copy": task == "seq2seq" and _repeats_inputs(train),
     }
     left_open = {name: value for name, value in defaults.items() if getattr(options, name) is None}
     return replace(options, **left_open)
@@ -113,6 +117,12 @@ def training_defaults(task: str, train: Corpus) -> dict[str, Any]:
         chosen["epochs"] *= 2
         chosen["patience"] *= 3
     return chosen
+
+
+def _repeats_inputs(train: Corpus) -> bool:
+    """Where one side is letters and the other is not, as with sounds, a match is by chance."""
+    are_alike = (train.style.inputs == "characters") == (train.style.outputs == "characters")
+    return are_alike and copied_share(train) >= _WORTH_COPYING
 
 
 def _defaults(task: str, train: Corpus) -> _Defaults:

@@ -11,6 +11,7 @@ import numpy as np
 from bilstm_theano.data.batches import pad
 from bilstm_theano.data.corpus import Corpus, Frames, Sequences, offsets_of
 from bilstm_theano.data.vocabulary import END, START, UNKNOWN, Vocabulary
+from bilstm_theano.tasks.copying import Copies
 from bilstm_theano.tasks.options import ModelOptions
 from bilstm_theano.tasks.schema import Schema
 from bilstm_theano.tasks.symbols import bigrams_of, normal_form, spelling
@@ -51,6 +52,8 @@ def encode(corpus: Corpus, options: ModelOptions, schema: Schema) -> Encoded:
     if corpus.outputs is not None:
         lengths += corpus.outputs.lengths + 1
         parts.append(_outputs(corpus.outputs, schema["outputs"]))
+        if options.copy and tokens is not None:
+            parts = [Copies(parts, tokens, corpus.outputs, bool(options.word_dropout))]
     return Encoded(lengths, parts)
 
 

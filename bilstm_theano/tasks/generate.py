@@ -26,8 +26,8 @@ class GenerateTask(WritingTask):
         """Per output symbol, counting the end of each output as one."""
         self._require_targets(corpus)
         assert corpus.outputs is not None
-        losses = (self._forward(batch, "losses")["losses"] for _, batch in self._batches(corpus))
-        total = sum(float(loss.sum(dtype=np.float64)) for loss in losses)
+        losses = self._map_batches(lambda _, batch: self._forward(batch, "losses"), corpus)
+        total = sum(float(each["losses"].sum(dtype=np.float64)) for each in losses)
         return float(np.exp(min(total / (len(corpus.outputs.ids) + len(corpus)), _LARGEST_LOSS)))
 
     def score(self, corpus: Corpus, records: Sequence[Any]) -> Scores:
@@ -55,7 +55,9 @@ class GenerateTask(WritingTask):
         self, items: list[Any], pretokenized: bool, segmenter: Any
     ) -> tuple[Corpus, Written | None]:
         if width := len(self.schema.mean):
-            return Corpus(vectors=read_conditions(items, width), style=self.style), None
+            vectors = read_conditions(items, width)
+            self.schema.check_scale(vectors)
+            return Corpus(vectors=vectors, style=self.style), None
         return Corpus(labels=read_labels(items, self.schema["labels"]), style=self.style), None
 
     def _length_limits(self, corpus: Corpus) -> np.ndarray:

@@ -45,6 +45,7 @@ class ModelOptions:
         choices=("max", "mean", "last", "attention"),
     )
     ngrams: bool | None = option(None, "add a bag of word and character n-grams to a label's score")
+    copy: bool | None = option(None, "seq2seq: copy symbols from the input, new ones too")
 
     @classmethod
     def from_json(cls, saved: Any) -> "ModelOptions":

@@ -73,6 +73,15 @@ class Schema:
         if given != expected:
             raise UserError(f"the model reads {expected}, but was given {given}")
 
+    def check_scale(self, conditions: np.ndarray) -> None:
+        """Refuse numbers on another scale than training's, such as 255 for 1."""
+        usual, given = (np.abs(self.mean) + self.deviation).max(), np.abs(conditions).max()
+        if given > _MAX_DEVIATIONS**2 * usual:
+            raise UserError(
+                f"a condition holds {given:g}, and those in training were of about {usual:.1g} at "
+                "most: give numbers on the same scale"
+            )
+
     def standardize(self, numbers: np.ndarray) -> np.ndarray:
         """Features or conditions (..., n), in deviations from their mean in training."""
         return np.clip((numbers - self.mean) / self.deviation, -_MAX_DEVIATIONS, _MAX_DEVIATIONS)

@@ -52,11 +52,9 @@ def search(
         totals = scores[:, :, None] + log_p.reshape(n_live, width, n_symbols)  # (A, k, V)
         totals[:, :, :END] = -np.inf  # reserved ids are never written
         totals[limits[live] == t, :, END + 1 :] = -np.inf
-        totals = totals.reshape(n_live, -1)
 
-        chosen = _largest(perturb(totals) if perturb else totals, beam)  # (A, k)
-        scores = np.take_along_axis(totals, chosen, axis=1)
-        parents, symbols = np.divmod(chosen, n_symbols)
+        parents, symbols = _best(perturb(totals) if perturb else totals, beam)  # each (A, k)
+        scores = totals[np.arange(n_live)[:, None], parents, symbols]
         parents += np.arange(n_live)[:, None] * width
 
         ended = np.where(symbols == END, scores, -np.inf)
@@ -75,9 +73,20 @@ def search(
             live, scores = live[going], scores[going]
             memory = {name: array[going] for name, array in memory.items()}
         kept = parents[going].ravel()
-        states = {name: array[kept] for name, array in states.items()}
+        states = {name: array.take(kept, axis=0) for name, array in states.items()}
         paths = np.column_stack([paths[kept], symbols[going].ravel().astype(np.int32)])
     return found
+
+
+def _best(totals: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The hypothesis and the symbol of each input's `count` largest totals (A, k, V)."""
+    # They lie among the symbols with the largest totals, so k - 1 in k need no sorting.
+    symbols = _largest(totals.max(axis=1), count)  # (A, count)
+    shortlist = np.take_along_axis(totals, symbols[:, None, :], axis=2)
+    parents, places = np.divmod(
+        _largest(shortlist.reshape(len(totals), -1), count), symbols.shape[1]
+    )
+    return parents, np.take_along_axis(symbols, places, axis=1)
 
 
 def _largest(scores: np.ndarray, count: int) -> np.ndarray:

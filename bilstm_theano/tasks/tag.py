@@ -63,7 +63,8 @@ class TagTask(Task):
 
         tag_ids = np.zeros(offsets[-1], np.int32)
         labels, chances = np.full(len(corpus), None), np.full(len(corpus), None)
-        for rows, batch in self._batches(corpus):
+
+        def answer(rows: np.ndarray, batch: Batch) -> None:
             outputs = self._forward(batch, *wanted)
             best = self._best_tags(outputs, lengths[rows]).T  # (B, T)
             in_batch, steps = np.nonzero(batch["mask"])
@@ -73,6 +74,7 @@ class TagTask(Task):
                 labels[rows] = self._names["labels"][intents.argmax(axis=1)]
                 chances[rows] = intents.max(axis=1).tolist()
 
+        self._map_batches(answer, corpus)
         tags = self._names["tags"][tag_ids].tolist()
         if written:
             tokens = list(chain.from_iterable(written.tokens))

@@ -17,6 +17,7 @@ from bilstm_theano.models.feed import Feed
 from bilstm_theano.models.generator import Generator
 from bilstm_theano.models.seq2seq import Seq2Seq
 from bilstm_theano.tasks.base import Task
+from bilstm_theano.tasks.copying import as_read, source_ids, spelled, with_copies
 from bilstm_theano.tasks.inputs import Written
 from bilstm_theano.tasks.options import DecodeOptions
 from bilstm_theano.tasks.records import Generated, Record
@@ -50,32 +51,47 @@ class WritingTask(Task):
     def _predict(
         self, corpus: Corpus, written: Written | None, decoding: DecodeOptions
     ) -> list[Record]:
-        beam, perturb = decoding.beam or BEAM, None
-        if decoding.temperature is not None:
+        beam, temperature = decoding.beam or BEAM, decoding.temperature
+        if temperature is not None:
             if decoding.beam not in (None, 1):
                 raise UserError("--temperature samples and --beam searches: give one of them")
-            beam, perturb = 1, sampler(decoding.temperature, np.random.default_rng(decoding.seed))
+            beam = 1
         limits = self._length_limits(corpus)
         if decoding.max_length is not None:
             limits[:] = decoding.max_length
 
+        known = self.schema["outputs"]
         records: list[Any] = [None] * len(corpus)
-        for rows, batch in self._batches(corpus, 1 + _HYPOTHESES_PER_BATCH // beam):
+
+        def answer(rows: np.ndarray, batch: Arrays) -> None:
+            # A generator per batch, since batches may run in any order.
+            rng = np.random.default_rng([decoding.seed, rows.min()])
+            perturb = None if temperature is None else sampler(temperature, rng)
             states = self._function("start", self._start_graph)(batch)
             memory = {name: states.pop(name) for name in Memory._fields if name in states}
+            if self.options.copy and corpus.tokens is not None:
+                memory["sources"] = source_ids(corpus.tokens, rows, known)
             found = search(
                 self._step, states, memory, limits[rows], beam, self.length_penalty, perturb
             )
             for row, ids, length, log_p in zip(rows, *found, strict=True):
-                output = self.schema["outputs"].decode(ids[:length].tolist())
+                output = spelled(ids[:length].tolist(), known, corpus.tokens, row)
                 truncated = bool(length == limits[row])
                 records[row] = Generated(output, self.style.join(output), float(log_p), truncated)
+
+        self._map_batches(answer, corpus, 1 + _HYPOTHESES_PER_BATCH // beam)
         return records
 
     def _step(self, previous: np.ndarray, states: Arrays, memory: Arrays) -> tuple[Any, Arrays]:
         step = self._function("step", lambda: self._step_graph(states | memory))
-        results = step({"previous": previous, **states, **memory})
-        return results.pop("log_p"), states | results
+        read = {"previous": previous}
+        if self.options.copy:
+            read = as_read(previous, memory["sources"], self.schema["outputs"])
+        results = step(read | states | memory)
+        log_p = results.pop("log_p")
+        if self.options.copy:
+            log_p = with_copies(log_p, results.pop("attention"), memory["sources"])
+        return log_p, states | results
 
     def _start_graph(self) -> dict[str, Tensor]:
         start = self.network.start(Feed())
@@ -89,8 +105,7 @@ class WritingTask(Task):
         }
         parts = [given.pop(name) for name in Memory._fields if name in given]
         start = Start(given, Memory(*parts) if parts else None)
-        log_p, states = self.network.decoder.step(tensor.ivector("previous"), start)
-        return {"log_p": log_p, **states}
+        return self.network.decoder.step(start)
 
     def _blank(self) -> Generated:
         return Generated([], "", None)

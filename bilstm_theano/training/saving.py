@@ -16,7 +16,7 @@ from bilstm_theano.tasks.base import Task
 from bilstm_theano.tasks.registry import TASKS
 from bilstm_theano.training.files import read_arrays, read_json, write_arrays, write_json
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DESCRIPTION, WEIGHTS = "model.json", "weights.safetensors"
 # The reading options that decide what the model learnt, and so hold for its evaluation too.
 _KEPT = ("input_column", "target_column", "label_part")
@@ -65,8 +65,10 @@ def load_saved(folder: Path, cell: Cell | None = None) -> tuple[Task, ReadOption
             f"{path} has format version {version}, which is newer than the {FORMAT_VERSION} that "
             f"bilstm-theano {__version__} reads: upgrade the package"
         )
-    if version != FORMAT_VERSION or not isinstance(saved.get("reading"), dict):
+    if version not in (1, FORMAT_VERSION) or not isinstance(saved.get("reading"), dict):
         raise UserError(f"{path} is not a model of bilstm-theano, or is damaged")
+    if version == 1 and isinstance(saved.get("options"), dict):
+        saved["options"]["copy"] = False
     try:
         check_choice("task", saved.get("task"), TASKS)
         task = TASKS[saved["task"]].restore(saved, cell)

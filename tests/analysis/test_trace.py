@@ -40,6 +40,16 @@ def test_confidence_under_a_crf_is_the_marginal():
     np.testing.assert_allclose(confidences, odds @ (paths == chosen) / odds.sum(), atol=1e-5)
 
 
+@pytest.mark.parametrize("kind", ["generate", "seq2seq"])
+def test_a_decoders_confidences_are_its_symbols_probabilities(kind):
+    values = values_of(kind)
+    odds = np.exp(values["logits"][:, 0])  # (U, V)
+    expected = odds[range(len(odds)), values["targets"][0]] / odds.sum(axis=1)
+    confidences = trace(untrained_model(kind), INPUTS[kind]).scans[-1].steps.confidences
+    np.testing.assert_allclose(confidences, expected, rtol=1e-4)
+    assert values_of(kind, gradients=[])["grad.logits"].any()
+
+
 def test_the_one_unit_that_the_label_reads_comes_first():
     model = untrained_model("features")
     dense = model.task.params["label.W"]

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bilstm_theano.data.read import read_corpus
-from bilstm_theano.data.tokenize import TextStyle, tokenize
+from bilstm_theano.data.tokenize import TextStyle
 from bilstm_theano.errors import UserError
 
 TREEBANK = TextStyle(
@@ -37,9 +37,7 @@ STYLES = [TextStyle(), TREEBANK, TextStyle("whitespace"), TextStyle("characters"
 
 
 @given(st.text("an't.s-$1,Mr #好\xa0\u0301\t"), st.sampled_from(STYLES))
-def test_tokens_lie_where_they_say_and_nothing_is_lost(text, style):
-    tokens = tokenize(text, style)
-    assert [text[start:end] for _, start, end in tokens] == style.split(text)
+def test_cutting_loses_nothing(text, style):
     assert "".join("".join(style.split(text)).split()) == "".join(text.split())
 
 

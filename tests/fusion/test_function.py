@@ -12,11 +12,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bilstm_theano as bt
-from bilstm_theano.fusion import memory
+from bilstm_theano.fusion import memory, threads
+from bilstm_theano.fusion.dropout import Dropout
 from bilstm_theano.fusion.elementwise import ElementwiseKernel
-from bilstm_theano.fusion.noise import uniform
 from bilstm_theano.fusion.products import matmul
 from bilstm_theano.fusion.rows import add_rows
+from bilstm_theano.fusion.together import map_together
 
 T = bt.tensor
 
@@ -147,15 +148,26 @@ def test_adding_rows_counts_repeats_and_checks_ids():
         add_rows(table, ids + 1, rows)
 
 
-def test_noise_is_uniform_repeatable_and_unrelated_between_seeds():
-    seed = T.lscalar()
-    draw = bt.function([seed], uniform(seed, [400, 250]))
-    first, second = draw(1).ravel(), draw(2).ravel()
-    np.testing.assert_array_equal(first, draw(1).ravel())
-    counts, _ = np.histogram(first, bins=10, range=(0, 1))
-    assert counts.sum() == first.size and np.abs(counts - 10_000).max() < 400
+def test_dropout_is_fair_repeatable_and_unrelated_between_seeds():
+    x, seed = T.fmatrix(), T.lscalar()
+    drop, ones = bt.function([x, seed], Dropout(0.2)(x, seed)), np.ones((400, 250), "float32")
+    first, second = drop(ones, 1).ravel(), drop(ones, 2).ravel()
+    np.testing.assert_array_equal(first, drop(ones, 1).ravel())
+    assert set(first) == {0, 1.25} and abs(first.mean() - 1) < 0.005
     for other in (second, np.roll(first, 1), np.roll(first, 250)):
         assert abs(np.corrcoef(first, other)[0, 1]) < 0.015
+
+
+def test_dropout_and_its_gradient_drop_the_same_places_whatever_the_strides():
+    x, weights = T.ftensor3(), T.ftensor3()
+    dropped = Dropout(0.5)(x, 7)
+    run = bt.function([x, weights], [dropped, bt.grad((dropped * weights).sum(), x)])
+    values = np.random.default_rng(0).uniform(1, 2, (2, 9, 5, 30)).astype("float32")
+    given, slopes = values[:, ::-1, :, 3:22]
+    result, gradient = run(given, slopes)
+    np.testing.assert_array_equal(result, run(given.copy(), slopes)[0])
+    np.testing.assert_array_equal(result, 2 * given * (gradient != 0))
+    np.testing.assert_array_equal(gradient, 2 * slopes * (result != 0))
 
 
 def test_memory_is_reused_only_when_no_view_of_it_is_left():
@@ -166,3 +178,18 @@ def test_memory_is_reused_only_when_no_view_of_it_is_left():
     assert not np.shares_memory(view, second)
     del view
     assert memory.address(memory.empty((7, 77_777))) == where
+
+
+def test_work_on_several_threads_keeps_its_order_and_reads_only_a_little_ahead():
+    read, before = [], threads.thread_count()
+    items = (read.append(n) or n for n in range(50))
+    threads.set_threads(3)
+    try:
+        results = map_together(lambda n: (n, threads.thread_count()), items)
+        assert next(results) == (0, 1) and len(read) < 10
+        assert list(results) == [(n, 1) for n in range(1, 50)]
+        assert list(map_together(lambda _: threads.thread_count(), range(2))) == [3, 3]
+        with pytest.raises(ZeroDivisionError):
+            list(map_together(lambda n: 1 / (n - 20), range(50)))
+    finally:
+        threads.set_threads(before)

@@ -94,6 +94,16 @@ def test_python_threads_share_functions_and_workers():
         assert_close(ours, theirs, tolerance=0)
 
 
+def test_directions_write_side_by_side_unless_one_is_read_alone():
+    h = bt.fuse(bt.BiGRU(5, 7)(seq_x, mask))
+    values = normal(4, 3, 5), random_mask(4, 3)
+    joined = bt.function([seq_x, mask], h)
+    assert "Join" not in {type(node.op).__name__ for node in joined.maker.fgraph.apply_nodes}
+    whole, forward = bt.function([seq_x, mask], [h, h.owner.inputs[1]])(*values)
+    assert not np.shares_memory(whole, forward)
+    assert_close([joined(*values), forward], [whole, whole[:, :, :7]], tolerance=0)
+
+
 def test_changed_weights_are_packed_again():
     layer, values = bt.RNN(5, 16), (normal(4, 3, 5), random_mask(4, 3))
     fused, plain = (

@@ -80,8 +80,7 @@ def test_without_crf_and_characters_nothing_extra_is_left():
 
 
 def test_each_distinct_word_is_spelled_once_and_keeps_its_case(tagger):
-    corpus = tagger.inputs_to_corpus(["May may May 2 7", "May " + "fly" * 20])
-    batch = whole_batch(tagger, corpus)
+    batch, _ = tagger.example_batch(["May may May 2 7", "May " + "fly" * 20])
     assert batch["characters"].shape == (5, 20)
     assert [len(set(batch[key][0])) for key in ("words", "spellings")] == [2, 4]
     assert UNKNOWN not in batch["words"][0]
@@ -101,7 +100,7 @@ def test_pretrained_vectors_set_the_size_and_the_rows(tmp_path, capsys):
     path.write_text("taipei 1 2 3\nto 4 5 6\nelsewhere 7 8 9\n", encoding="utf-8")
     corpus = tiny("tag")[1]
     task = TagTask.create(ModelOptions(hidden=2, vectors=str(path)), corpus, 0)
-    ids = whole_batch(task, task.inputs_to_corpus(["to Taipei Elsewhere"]))["words"][0]
+    ids = task.example_batch(["to Taipei Elsewhere"])[0]["words"][0]
     rows = task.params["words.embeddings"].get_value()[ids].tolist()
     assert rows == [[4, 5, 6], [1, 2, 3], [7, 8, 9]]  # training lacks the last word
     assert "2 of 9 words" in capsys.readouterr().err
@@ -110,7 +109,7 @@ def test_pretrained_vectors_set_the_size_and_the_rows(tmp_path, capsys):
 
 
 def test_segmentation_reads_bigrams_and_yields_whole_words(segmenter):
-    batch = whole_batch(segmenter, segmenter.inputs_to_corpus(["在北京", "北"]))
+    batch, _ = segmenter.example_batch(["在北京", "北"])
     assert batch["bigrams"][0, 1] > UNKNOWN and batch["bigrams"][1, 0] == UNKNOWN
     even, odd = segmenter.predict(["喜欢北京", "我 在北京了"])
     assert even.as_text() == "喜欢 北京"

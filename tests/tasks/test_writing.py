@@ -28,7 +28,7 @@ def test_decoding_steps_give_the_probability_that_training_does(transducer):
     transducer.params["symbol.b"].get_value(borrow=True)[END] = -4
     batch, records = transducer.example_batch(["cats", "a", "tact"])
     assert all(len(record.output) > 1 for record in records)
-    losses = run(transducer, batch, "losses")
+    losses = run(transducer, batch, "losses").sum(axis=0)
     np.testing.assert_allclose([-record.log_probability for record in records], losses, rtol=1e-4)
     attention = run(transducer, batch, "attention")  # (U, B, T)
     np.testing.assert_allclose((attention * batch["mask"]).sum(axis=2), 1, rtol=1e-5)
@@ -40,7 +40,7 @@ def test_generating_gives_the_probability_that_training_does(generator):
     written = [record for record in records if record.output]
     assert max(len(record.output) for record in written) > 1
     corpus = read_corpus([([2.0, 0.5], r.text) for r in written], "generate", like=task.style)
-    losses = run(task, whole_batch(task, corpus), "losses")
+    losses = run(task, whole_batch(task, corpus), "losses").sum(axis=0)
     np.testing.assert_allclose([-record.log_probability for record in written], losses, rtol=1e-4)
 
 
@@ -67,3 +67,8 @@ def test_any_one_of_an_inputs_references_may_match(transducer):
     scores, records = transducer.evaluate(read_corpus(pairs, "seq2seq", like=transducer.style))
     assert scores.values["sequence_error_rate"] == 0.5
     assert records[0].text == records[2].text == answer
+
+
+def test_a_condition_on_another_scale_is_refused(generator):
+    with pytest.raises(bt.UserError, match=r"holds 2550.*same scale"):
+        generator[0].predict(["2550 0"])

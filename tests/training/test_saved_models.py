@@ -46,7 +46,7 @@ def test_one_flipped_bit_is_noticed(folder):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda saved: saved.update(format_version=2), "version 2, which is newer"),
+        (lambda saved: saved.update(format_version=99), "version 99, which is newer"),
         (lambda saved: saved.clear(), "not a model"),
         (lambda saved: saved.update(task=["tag"]), "choose from tag"),
         (lambda saved: saved.update(id="0" * 16), "another model's"),

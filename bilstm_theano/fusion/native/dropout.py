@@ -1,10 +1,10 @@
-"""Random numbers without a state."""
+"""Dropout, with random numbers that have no state."""
 
 from typing import Any
 
 from bilstm_theano.fusion.native.lanes import FLOATS, WORDS, Lanes, spread, words
 from bilstm_theano.fusion.native.machine import I32, INT, exported, integers, primitive
-from bilstm_theano.fusion.native.vector import VECTOR, store_part
+from bilstm_theano.fusion.native.vector import VECTOR, load_one, load_part, store_part, vectorised
 from bilstm_theano.fusion.target import LANES
 
 
@@ -24,11 +24,20 @@ def _hashed(builder: Any, *position_and_seed: Any) -> Any:
     return (Lanes(builder, top_bits) * 2.0**-24).value
 
 
+_dropped = vectorised(lambda x, noise, share: noise.pick("<", share, 0, x))
+
+
 @exported
-def fill_uniform(arguments: int, part: int) -> None:
-    """Noise in [0, 1), the same however it is cut into parts."""
+def drop(arguments: int, part: int) -> None:
+    """The noise follows from each float's position, however the rows are cut into parts."""
     given = integers(arguments)
-    out, size, low, high, n_parts = given[0], given[1], given[2], given[3], given[4]
-    last = size * (part + 1) // n_parts
-    for i in range(size * part // n_parts, last, LANES):
-        store_part(out + i, _hashed(i, low, high), last - i)
+    x, x_step, x_row = given[0], given[1], given[2]
+    n_rows, inner, width, out = given[3] * given[4], given[4], given[5], given[6]
+    share, scale = load_one(given[7]), load_one(given[7] + 1)
+    n_parts, low, high = given[8], given[9], given[10]
+    for r in range(n_rows * part // n_parts, n_rows * (part + 1) // n_parts):
+        row, first = x + r // inner * x_step + r % inner * x_row, r * width
+        for j in range(0, width, LANES):
+            kept = load_part(row + j, width - j) * scale
+            noise = _hashed(first + j, low, high)
+            store_part(out + first + j, _dropped(kept, noise, share), width - j)
