@@ -19,8 +19,8 @@ class Memory(NamedTuple):
     mask: Tensor  # (B, T)
 
 
-def attend(queries: Tensor, memory: Memory, size: int) -> tuple[Tensor, Tensor]:
-    """Contexts (U, N, n) and weights (U, N, T) for queries (U, N, n), by scaled dot products.
+def attend(queries: Tensor, memory: Memory, size: int) -> Tensor:
+    """Weights (U, N, T) for queries (U, N, n), by scaled dot products.
 
     N may be a multiple of B: an input's hypotheses lie side by side and share its memory.
     """
@@ -28,14 +28,12 @@ def attend(queries: Tensor, memory: Memory, size: int) -> tuple[Tensor, Tensor]:
     scores = tensor.batched_dot(_by_input(queries, memory), keys) * np.float32(1 / math.sqrt(size))
     real = memory.mask[:, None, :]
     weights = softmax(tensor.switch(real, scores, IMPOSSIBLE), axis=-1) * real  # (B, Q, T)
-    contexts = tensor.batched_dot(weights, memory.values)
-    return _time_major(contexts, queries), _time_major(weights, queries)
+    return _time_major(weights, queries)
 
 
-def mean_state(places: Tensor, memory: Memory) -> Tensor:
-    """(U, N, n): the mean of the values where `places` (U, N, T) is 1, or else zeros."""
-    shares = places / tensor.maximum(places.sum(axis=2, keepdims=True), 1)
-    return _time_major(tensor.batched_dot(_by_input(shares, memory), memory.values), places)
+def recall(weights: Tensor, memory: Memory) -> Tensor:
+    """(U, N, n): the values, summed by these weights (U, N, T)."""
+    return _time_major(tensor.batched_dot(_by_input(weights, memory), memory.values), weights)
 
 
 def _by_input(x: Tensor, memory: Memory) -> Tensor:

@@ -13,7 +13,7 @@ from aesara.tensor.special import log_softmax
 from aesara.tensor.subtensor import advanced_inc_subtensor1, advanced_subtensor1
 
 from bilstm_theano.debug.naming import named
-from bilstm_theano.models.attention import Memory, attend, mean_state
+from bilstm_theano.models.attention import Memory, attend, recall
 from bilstm_theano.models.basics import Dense, as_rows, cross_entropy, look_up, side_by_side
 from bilstm_theano.models.feed import Feed, Graph
 from bilstm_theano.models.weights import Weights
@@ -56,6 +56,7 @@ class Decoder:
         self.blend = Dense(weights, "attention.blend", 2 * hidden, hidden) if attends else None
         self.dense = Dense(weights, "symbol", hidden, n_symbols)
         self.copied = Dense(weights, "copied", hidden, embedding) if copies else None
+        self.pointer = Dense(weights, "pointer", 2 * hidden, hidden) if copies else None
 
     def graph(self, feed: Feed, start: Start) -> Graph:
         """Outputs: `logits` (U, B, V), `losses` (U, B), and with a memory `attention` (U, B, T)."""
@@ -72,7 +73,7 @@ class Decoder:
         zeros = tensor.zeros((output.mask.size,), "float32")
         losses = advanced_inc_subtensor1(zeros, losses, real).reshape(output.mask.shape)
         if self.copied:
-            losses += _pointing_losses(outputs["attention"], output.vectors("target_places", "T"))
+            losses += _pointing_losses(outputs["pointer"], output.vectors("target_places", "T"))
         outputs["losses"] = named(losses, "losses", "U B", output.mask)
         return feed.graph(outputs["losses"].sum(), outputs)
 
@@ -83,13 +84,13 @@ class Decoder:
         return {name: tensor.zeros((rows, self.hidden), "float32") for name in names} | start.states
 
     def step(self, start: Start) -> dict[str, Tensor]:
-        """The states after one symbol, `log_p` (N, V), and any `attention` (N, T) to copy by."""
+        """The states after one symbol, `log_p` (N, V), and any `pointer` (N, T) to copy by."""
         previous = tensor.ivector("previous")  # (N,)
         places = tensor.fmatrix("previous_places")[None] if self.copied else None
         # With a mask, this is the step that training has already compiled.
         mask = tensor.ones((1, previous.shape[0]), "float32")
         x, outputs, states = self._run(Feed(), previous[None, :], places, mask, start)
-        pointer = {"attention": outputs["attention"][0]} if self.copied else {}
+        pointer = {"pointer": outputs["pointer"][0]} if self.copied else {}
         return {"log_p": log_softmax(self._logits(as_rows(x)), axis=-1), **pointer, **states}
 
     def _logits(self, x: Tensor) -> Tensor:
@@ -102,7 +103,8 @@ class Decoder:
         x = look_up(self.table, previous, self.embedding)  # (U, N, embedding)
         if self.copied and start.memory is not None:
             # New words share one vector, so only where they lie in the input tells them apart.
-            x += self.copied(mean_state(places, start.memory))
+            shares = places / tensor.maximum(places.sum(axis=2, keepdims=True), 1)
+            x += self.copied(recall(shares, start.memory))
         x = feed.drop(x)
         if (condition := start.states.get("condition")) is not None:
             # The condition is the input of every step.
@@ -118,14 +120,17 @@ class Decoder:
             final |= {name: run.final[key] for key, name in names.items()}
             named(run.output, run.output.name, "U B n_out", mask)
             if start.memory is not None and not context:
-                attended, shares = attend(run.output, start.memory, self.hidden)
-                context = [named(attended, "context", "U B n_out", mask)]
+                shares = attend(run.output, start.memory, self.hidden)
+                context = [named(recall(shares, start.memory), "context", "U B n_out", mask)]
                 outputs["attention"] = named(shares, "attention", "U B T", mask)
             x = feed.drop(side_by_side([run.output, *context]))
+        if self.pointer and start.memory is not None:
+            shares = attend(self.pointer(x), start.memory, self.hidden)
+            outputs["pointer"] = named(shares, "pointer", "U B T", mask)
         return x, outputs, final
 
 
-def _pointing_losses(attention: Tensor, places: Tensor) -> Tensor:
-    """(U, B), from two (U, B, T): a symbol that can be copied should have all the attention."""
-    share = (attention * places).sum(axis=2)  # (U, B)
+def _pointing_losses(pointer: Tensor, places: Tensor) -> Tensor:
+    """(U, B), from two (U, B, T): a symbol that can be copied should have all the weight."""
+    share = (pointer * places).sum(axis=2)  # (U, B)
     return -tensor.log(share + np.float32(1e-12)) * places.max(axis=2)

@@ -1,6 +1,6 @@
 """Copying from the input, for seq2seq.
 
-The decoder never writes UNKNOWN, so that id stands for "the input symbol that I attend to". In
+The decoder never writes UNKNOWN, so that id stands for "the input symbol that I point at". In
 training, every output symbol that its input holds must be written that way. Left the choice, a
 decoder learns names by heart and guesses them from the rest of the input.
 """
@@ -90,14 +90,14 @@ def as_read(previous: np.ndarray, sources: np.ndarray, known: Vocabulary) -> Arr
     return {"previous": ids, "previous_places": places.astype(np.float32)}
 
 
-def with_copies(log_p: np.ndarray, attention: np.ndarray, sources: np.ndarray) -> np.ndarray:
-    """Log-probabilities (N, V + T), from (N, V), attention (N, T) and `source_ids` (B, T)."""
-    size = len(attention)
-    mixed = np.concatenate([log_p, np.full(attention.shape, -np.inf, np.float32)], axis=1)
+def with_copies(log_p: np.ndarray, pointer: np.ndarray, sources: np.ndarray) -> np.ndarray:
+    """Log-probabilities (N, V + T), from (N, V), pointer (N, T) and `source_ids` (B, T)."""
+    size = len(pointer)
+    mixed = np.concatenate([log_p, np.full(pointer.shape, -np.inf, np.float32)], axis=1)
     places = np.repeat(sources, size // len(sources), axis=0)
     places = places + np.arange(size)[:, None] * mixed.shape[1]  # (N, T), in the flat array
     distinct, owners = np.unique(places, return_inverse=True)
-    shares = np.bincount(owners.ravel(), (np.exp(log_p[:, UNKNOWN, None]) * attention).ravel())
+    shares = np.bincount(owners.ravel(), (np.exp(log_p[:, UNKNOWN, None]) * pointer).ravel())
     with np.errstate(divide="ignore"):
         mixed.ravel()[distinct] = np.logaddexp(mixed.ravel()[distinct], np.log(shares))
     return mixed

@@ -38,6 +38,9 @@ _LARGE_SEQ2SEQ = _DEFAULTS["seq2seq"]._replace(
     hidden=96, dropout=0.1, lr=0.005, batch_size=128, symbols=20_000_000
 )
 _LARGE_CORPUS = 50_000  # examples
+# Fewer but longer examples are sentences, which have so many right outputs that none is too sure.
+_LONG_SEQ2SEQ = _DEFAULTS["seq2seq"]._replace(lr=0.003, label_smoothing=0.0)
+_LONG_CORPUS = 1_000_000  # symbols
 _FEWEST_EPOCHS, _FEWEST_UPDATES = 5, 1200
 # A small corpus gets smaller batches, and then more epochs, to reach this many updates an epoch.
 _UPDATES_PER_EPOCH = 50
@@ -126,8 +129,11 @@ def _repeats_inputs(train: Corpus) -> bool:
 
 
 def _defaults(task: str, train: Corpus) -> _Defaults:
-    is_large = len(train) > _LARGE_CORPUS
-    return _LARGE_SEQ2SEQ if task == "seq2seq" and is_large else _DEFAULTS[task]
+    if task == "seq2seq" and len(train) > _LARGE_CORPUS:
+        return _LARGE_SEQ2SEQ
+    if task == "seq2seq" and _count_symbols(train) > _LONG_CORPUS:
+        return _LONG_SEQ2SEQ
+    return _DEFAULTS[task]
 
 
 def _among(defaults: _Defaults, names: Collection[str]) -> dict[str, Any]:

@@ -90,7 +90,7 @@ class WritingTask(Task):
         results = step(read | states | memory)
         log_p = results.pop("log_p")
         if self.options.copy:
-            log_p = with_copies(log_p, results.pop("attention"), memory["sources"])
+            log_p = with_copies(log_p, results.pop("pointer"), memory["sources"])
         return log_p, states | results
 
     def _start_graph(self) -> dict[str, Tensor]:
