@@ -21,7 +21,7 @@ def batch_indices(
     batches = []
     for first in range(0, len(order), pool_size):
         pool = order[first : first + pool_size]
-        pool = pool[np.argsort(-lengths[pool], kind="stable")]
+        pool = pool[(-lengths[pool]).argsort(kind="stable")]
         while len(pool):
             rows = max(1, min(batch_size, token_budget // max(int(lengths[pool[0]]), 1)))
             batches.append(pool[:rows])

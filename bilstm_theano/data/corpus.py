@@ -56,7 +56,7 @@ class Sequences:
 
     @property
     def lengths(self) -> np.ndarray:
-        return np.diff(self.offsets)
+        return self.offsets[1:] - self.offsets[:-1]
 
     def counts(self) -> np.ndarray:
         """How often each of the symbols occurs."""
@@ -119,7 +119,7 @@ class Frames:
 
     @property
     def lengths(self) -> np.ndarray:
-        return np.diff(self.offsets)
+        return self.offsets[1:] - self.offsets[:-1]
 
     def take(self, indices: Indices) -> "Frames":
         return Frames(*_take_rows(self.values, self.offsets, indices))
@@ -158,7 +158,7 @@ class Corpus:
         return {name: part for name in _PARTS if (part := getattr(self, name)) is not None}
 
     def __len__(self) -> int:
-        return len(next(iter(self._parts().values())))
+        return len(next(part for name in _PARTS if (part := getattr(self, name)) is not None))
 
     def take(self, indices: Indices) -> "Corpus":
         rows = np.asarray(indices, dtype=np.int64)

@@ -14,6 +14,8 @@ _MOST_KEPT = 1 << 27  # floats, of which only the pages that were used take memo
 _ALIGNMENT = 16  # floats in a cache line
 _blocks: dict[int, list[np.ndarray]] = defaultdict(list)  # by size
 _lock = threading.Lock()
+_pointer_at, _HEADER = ctypes.c_size_t.from_address, object.__basicsize__
+_FLOAT32 = np.dtype(np.float32)
 
 
 def empty(shape: Sequence[int]) -> np.ndarray:
@@ -35,20 +37,14 @@ def empty(shape: Sequence[int]) -> np.ndarray:
         return block[first : first + count].reshape(shape)
 
 
-def zeros(shape: Sequence[int]) -> np.ndarray:
-    result = empty(shape)
-    result.fill(0)
-    return result
-
-
 def byte_address(values: np.ndarray) -> int:
     # An array's first field, in NumPy's C interface. `values.ctypes.data` is ten times slower.
-    return ctypes.c_size_t.from_address(id(values) + object.__basicsize__).value
+    return _pointer_at(id(values) + _HEADER).value
 
 
 def address(values: np.ndarray) -> int:
     """Counted in floats."""
-    return byte_address(values) >> 2
+    return _pointer_at(id(values) + _HEADER).value >> 2
 
 
 def strides(values: np.ndarray) -> list[int]:
@@ -59,7 +55,7 @@ def strides(values: np.ndarray) -> list[int]:
 def readable(values: np.ndarray) -> np.ndarray:
     """The same values as aligned, native float32."""
     # A NumPy scalar has a dtype and flags too, but no address.
-    if isinstance(values, np.ndarray) and values.dtype == np.float32 and values.flags.aligned:
+    if isinstance(values, np.ndarray) and values.dtype == _FLOAT32 and values.flags.aligned:
         return values
     return np.array(values, np.float32)
 

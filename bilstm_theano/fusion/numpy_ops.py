@@ -10,7 +10,7 @@ from aesara import scalar
 from aesara.graph import Apply, Constant, Op
 from aesara.raise_op import CheckAndRaise
 from aesara.tensor import basic, blas, elemwise, math, subtensor
-from aesara.tensor.shape import Reshape, Shape, Shape_i
+from aesara.tensor.shape import Reshape, Shape, Shape_i, SpecifyShape
 
 from bilstm_theano.fusion import memory
 from bilstm_theano.fusion.products import matmul
@@ -197,6 +197,16 @@ def _shape(op: Shape, node: Apply) -> Function:
 @numpy_function.register
 def _size(op: Shape_i, node: Apply) -> Function:
     return lambda values: np.array(values.shape[op.i], np.int64)
+
+
+@numpy_function.register
+def _specify_shape(op: SpecifyShape, node: Apply) -> Function:
+    def specify(values: np.ndarray, *sizes: Any) -> np.ndarray:
+        if any(n is not None and n != size for n, size in zip(sizes, values.shape, strict=True)):
+            raise AssertionError(f"an array has shape {values.shape}, not {sizes}")
+        return values
+
+    return specify
 
 
 @numpy_function.register

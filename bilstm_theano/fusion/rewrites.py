@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from aesara import scalar, tensor
+from aesara.gradient import DisconnectedGrad
 from aesara.graph import Apply, Constant, FunctionGraph, Variable
 from aesara.graph.rewriting.basic import MergeOptimizer
 from aesara.tensor.basic import Alloc, Join, Split
@@ -30,6 +31,7 @@ def rewrite(graph: FunctionGraph) -> None:
         _reverse_by_view,
         _split_by_view,
         _read_one_size,
+        _drop_identity,
     ):
         apply_rule(graph, rule)
     MergeOptimizer().rewrite(graph)
@@ -126,6 +128,13 @@ def _reverse_by_view(graph: FunctionGraph, node: Apply) -> list[Variable] | None
 def _split_by_view(graph: FunctionGraph, node: Apply) -> list[Variable] | None:
     if type(node.op) is Split:
         return list(SplitIntoViews(node.op.len_splits).make_node(*node.inputs).outputs)
+    return None
+
+
+def _drop_identity(graph: FunctionGraph, node: Apply) -> list[Variable] | None:
+    is_copy = isinstance(node.op, Elemwise) and isinstance(node.op.scalar_op, scalar.Identity)
+    if is_copy or isinstance(node.op, DisconnectedGrad):
+        return node.inputs[:] if node.inputs[0].type == node.outputs[0].type else None
     return None
 
 

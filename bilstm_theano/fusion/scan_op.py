@@ -1,5 +1,6 @@
 """The Ops that stand in for a group of independent scans, and for their gradient."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +14,8 @@ from aesara.link.c.type import Generic
 from aesara.tensor import TensorType
 
 from bilstm_theano.fusion import memory, threads
-from bilstm_theano.fusion.scan_call import Call, Program, Shape, Slot
+from bilstm_theano.fusion.scan_call import Call
+from bilstm_theano.fusion.scan_program import Program, Shape, Slot
 from bilstm_theano.fusion.scan_source import ScanSource, Source
 from bilstm_theano.fusion.step import Step
 
@@ -65,12 +67,6 @@ class FusedScan(PrunableOp):
     ):
         self.members, self.used, self.joins = members, used, joins
         self.types = [kind for member in members for kind in member.types]
-        self.weight_inputs = {
-            slot
-            for member in members
-            for operand, (slot, _) in zip(member.step.operands, member.slots, strict=True)
-            if operand.is_weight
-        }
 
     def pruned(self, used: frozenset[int]) -> "FusedScan":
         return FusedScan(self.members, used)
@@ -91,9 +87,7 @@ class FusedScan(PrunableOp):
         ]
 
     def perform(self, node: Apply, inputs: list[np.ndarray], outputs: list[list[Any]]) -> None:
-        arrays = [self._prepared(i, values) for i, values in enumerate(inputs)]
-        addresses = [memory.address(values) for values in arrays]
-        calls = [Call(program, arrays, addresses) for program in self.programs]
+        calls = [Call(program, inputs) for program in self.programs]
         share = _is_worth_sharing(calls)
         n_threads = -(-threads.thread_count() // len(calls)) if share else 1
         shapes = [shape for call in calls for shape in call.result_shapes()]
@@ -104,7 +98,7 @@ class FusedScan(PrunableOp):
         ]
         _run(rounds, share)
         for call in calls:
-            call.keep_packed()
+            call.keep_packed(inputs)
         saved = calls if self.is_used(len(self.types)) else None
         for output, values in zip(outputs, [*results, saved, *wholes], strict=True):
             output[0] = values
@@ -125,13 +119,6 @@ class FusedScan(PrunableOp):
             if results[i] is None and self.is_used(i):
                 results[i] = memory.empty(shape)
         return results, wholes
-
-    def _prepared(self, index: int, values: np.ndarray) -> np.ndarray:
-        if values.ndim == 0:  # a number of steps
-            return np.asarray(values)
-        if index in self.weight_inputs and not values.flags.c_contiguous:
-            return np.ascontiguousarray(values, np.float32)
-        return memory.with_plain_rows(values)
 
     def connection_pattern(self, node: Apply) -> list[list[bool]]:
         pattern = [[False] * len(node.outputs) for _ in node.inputs]
@@ -197,15 +184,20 @@ class FusedScanGradient(PrunableOp):
         calls, *gradients = inputs[len(outputs) :]
         given = dict(zip(self.given, map(memory.with_plain_rows, gradients), strict=True))
         for i, output in enumerate(outputs):
-            output[0] = memory.zeros(inputs[i].shape) if self.is_used(i) else None
-        rounds = []
+            output[0] = memory.empty(inputs[i].shape) if self.is_used(i) else None
+        rounds, overwritten = [], [0] * len(outputs)  # floats of each
         for call, wanted, own in zip(calls, self.wanted, self._outputs_by_member(), strict=True):
             if not given.keys().isdisjoint(own):
                 if call.program not in self._sources:
                     self._sources[call.program] = call.program.source.backward(wanted)
-                targets = {i: outputs[call.program.slots[i][0]][0] for i in wanted}
-                source = self._sources[call.program]
+                source, slots = self._sources[call.program], call.program.slots
+                targets = {i: outputs[slots[i][0]][0] for i in wanted}
                 rounds.append(call.backward(source, [given.get(i) for i in own], targets))
+                for i in source.sets if call.layout.n_live else []:
+                    overwritten[slots[i][0]] += math.prod(call.bound.sizes.matrices[i])
+        for (values,), count in zip(outputs, overwritten, strict=True):
+            if values is not None and count < values.size:
+                values.fill(0)
         _run(rounds, _is_worth_sharing(calls))
 
     def grad(self, inputs: list[Variable], _: list[Variable]) -> list[Variable]:
@@ -219,4 +211,5 @@ def _is_worth_sharing(calls: Sequence[Call]) -> bool:
 
 def _run(rounds_by_member: Sequence[list[list[threads.Job]]], share: bool) -> None:
     for same_round in zip(*rounds_by_member, strict=True):
-        threads.run([job for jobs in same_round for job in jobs], share)
+        if jobs := [job for jobs in same_round for job in jobs]:
+            threads.run(jobs, share)

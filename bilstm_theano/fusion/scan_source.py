@@ -16,7 +16,12 @@ from bilstm_theano.fusion.schedule import Loop, Schedule, Stage, Target
 from bilstm_theano.fusion.step import Step
 from bilstm_theano.fusion.values import Value, Width, in_order, is_recurrent
 
-LAYOUT_ARGUMENTS = "n_steps batch n_rows edges starts holder times examples previous"
+_LAYOUT = """n_steps batch n_rows live live_step live_row
+    edges bases starts holder times_at examples_at previous_at"""
+_LAY_OUT = (
+    "lay_out(n_steps, batch, live, live_step, live_row, first, last, base, starts, holder, "
+    "times_at, examples_at, previous_at)"
+)
 _EVERY = "holder + 8 * batch, n_steps"  # which rows of `holder` an array of states spans
 _FINAL = "holder + 8 * batch * n_steps, 1"
 _INITIAL = "holder, 1"
@@ -28,15 +33,16 @@ _CHUNK_ROWS = 96
 @dataclass(frozen=True)
 class Source:
     """A kernel takes, in order: the layout, the saved and the scratch memory, each width with its
-    stride, each operand, each packed matrix, every and final array of each result (forward: to
-    fill; backward: their gradients), and the wanted gradients. A weight is an address; any other
-    array is an address, a stride in time and a stride in the batch.
+    stride, each weight, each packed matrix, each other operand, every and final array of each
+    result (forward: to fill; backward: their gradients), and the wanted gradients. A weight is an
+    address; any other array is an address, a stride in time and a stride in the batch.
     """
 
     text: str
     packs: list[tuple[int, bool]]  # matrix operand, and whether transposed
     n_weight_parts: int
     buffers: list[int]  # the width of each buffer in this kernel's own memory, as an index
+    sets: list[int]  # the matrices whose gradients it overwrites
 
 
 class ScanSource:
@@ -64,7 +70,7 @@ class ScanSource:
 
     @cached_property
     def forward(self) -> Source:
-        body, names = [], self._saved
+        body, names = [_LAY_OUT], self._saved
         for i, state in enumerate(self.step.states):
             body.append(f"clear(state{i}, {self._stride(state)}, first, last)")
             body.append(self._move("add_to_states", f"state{i}", state, _INITIAL, f"in{i}"))
@@ -85,7 +91,7 @@ class ScanSource:
         """For the gradients by these operands."""
         schedule, during, after = self._backward_stages(wanted)
         own = {value: f"scratch{i}" for i, value in enumerate(schedule.buffered)}
-        names, body, weight_parts = {**self._saved, **own}, [], []
+        names, body, weight_parts = {**self._saved, **own}, ["end = start[n_steps]"], []
         for i, result in enumerate(self.step.results):
             body.append(f"clear(adjoint{i}, {self._stride(result)}, first, last)")
             body.append(f"clear(adjoint{i}, {self._stride(result)}, base, end)")
@@ -160,11 +166,12 @@ class ScanSource:
         def array(name: str, is_weight: bool = False) -> list[str]:
             return [name] if is_weight else [name, f"{name}_step", f"{name}_row"]
 
-        arguments = [*LAYOUT_ARGUMENTS.split(), "saved", "scratch"]
+        arguments = [*_LAYOUT.split(), "saved", "scratch"]
         arguments += [f"{size}{i}" for i in range(len(self.widths)) for size in ("width", "stride")]
-        for i, operand in enumerate(self.step.operands):
-            arguments += array(f"in{i}", operand.is_weight)
+        operands = list(enumerate(self.step.operands))
+        arguments += [f"in{i}" for i, each in operands if each.is_weight]
         arguments += [f"packed{i}" for i, _ in packs]
+        arguments += [name for i, each in operands if not each.is_weight for name in array(f"in{i}")]
         for i in range(len(self.step.results)):
             arguments += array(f"every{i}") + array(f"final{i}")
         for i in wanted:
@@ -181,20 +188,17 @@ class ScanSource:
         lines += [
             f"part -= {len(single_parts)}",
             "first, last = integers(edges)[part], integers(edges)[part + 1]",
-            "start = integers(starts + 8 * part * (n_steps + 1))",
-            "base, end = start[0], start[n_steps]",
+            "starts += 8 * part * (n_steps + 1)",
+            "start, base = integers(starts), integers(bases)[part]",
+            *(f"{name} = integers({name}_at)" for name in ("times", "examples", "previous")),
             *body,
         ]
         used, unpacking = set(re.findall(r"\w+", "\n".join(lines))), ["given = integers(arguments)"]
-        for i, name in enumerate(arguments):
-            if name in used:
-                is_table = name in ("times", "examples", "previous")
-                unpacking.append(
-                    f"{name} = integers(given[{i}])" if is_table else f"{name} = given[{i}]"
-                )
+        unpacking += [f"{name} = given[{i}]" for i, name in enumerate(arguments) if name in used]
         text = "\n".join(["def kernel(arguments, part):", *indented(unpacking + lines), ""])
         own = [self.width_index(value.width) for _, value in scratch or saved]
-        return Source(text, packs, len(weight_parts), own)
+        sets = [i for i in wanted if i in self._gradients.matrices]
+        return Source(text, packs, len(weight_parts), own, sets)
 
     def _pack(self, index: int, transposed: bool) -> str:
         k, n = (f"width{self.width_index(width)}" for width in self.step.operands[index].widths)

@@ -139,7 +139,7 @@ class Task(ABC):
 
     def encode(self, corpus: Corpus) -> Encoded:
         self.schema.check_inputs(corpus)
-        encoded = encode(replace(corpus, style=self.style), self.options, self.schema)
+        encoded = encode(corpus, self.options, self.schema)
         if bags := self._bags(corpus):
             encoded.parts.append(bags)
         return encoded
@@ -168,7 +168,7 @@ class Task(ABC):
     ) -> list[Record]:
         """One record per input. `lengths` go with a padded array; `decoding` is DecodeOptions."""
         check_names(decoding, DecodeOptions.__annotations__)
-        chosen = build(DecodeOptions, decoding)
+        chosen = build(DecodeOptions, decoding) if decoding else DecodeOptions()
         if self.targets != "outputs":
             for name in ("beam", "temperature", "max_length"):
                 if getattr(chosen, name) is not None:

@@ -61,13 +61,14 @@ def _words(name: str, tokens: Sequences, options: ModelOptions, schema: Schema) 
     forms = map(normal_form, tokens.symbols) if options.normalize else tokens.symbols
     known = schema[name].encode(forms)
     ids = known[tokens.ids]
-    # Rare words are the most like unknown ones, so they train the unknown word's vector.
-    counts = np.bincount(known, tokens.counts(), minlength=1)
-    strength = options.word_dropout
+    strength, counts = options.word_dropout, None
 
     def part(indices: np.ndarray, rng: Random) -> Batch:
+        nonlocal counts
         words, mask = pad(ids, tokens.offsets, indices)  # (B, T)
         if rng is not None and strength:
+            # Rare words are the most like unknown ones, so they train the unknown word's vector.
+            counts = np.bincount(known, tokens.counts(), minlength=1) if counts is None else counts
             words[rng.random(words.shape) * (strength + counts[words]) < strength * mask] = UNKNOWN
         return {name: words, "mask": mask}
 

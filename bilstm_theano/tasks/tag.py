@@ -62,12 +62,12 @@ class TagTask(Task):
         wanted += ["label_probabilities"] if self.options.intent else []
 
         tag_ids = np.zeros(offsets[-1], np.int32)
-        labels, chances = np.full(len(corpus), None), np.full(len(corpus), None)
+        labels, chances = np.empty((2, len(lengths)), object)  # None without an intent
 
         def answer(rows: np.ndarray, batch: Batch) -> None:
             outputs = self._forward(batch, *wanted)
             best = self._best_tags(outputs, lengths[rows]).T  # (B, T)
-            in_batch, steps = np.nonzero(batch["mask"])
+            in_batch, steps = batch["mask"].nonzero()
             tag_ids[offsets[rows][in_batch] + steps] = best[in_batch, steps]
             if self.options.intent:
                 intents = outputs["label_probabilities"]  # (B, K)

@@ -2,6 +2,7 @@
 
 from array import array
 
+import numpy as np
 from harness import layer_batches, seconds_per_call
 
 import bilstm_theano as bt
@@ -31,7 +32,7 @@ def peak(multiply_adds: int) -> float:
     lines += [f"store(out + 32, {' + '.join(sums)})"]
     kernel = compiler.kernel("\n    ".join(["def kernel(arguments, part):", *lines]))
     n_threads = threads.thread_count()
-    scratch = memory.zeros([64 * n_threads])
+    scratch = np.zeros(64 * n_threads, np.float32)
     turns = multiply_adds // (len(sums) * LANES * n_threads)
     job = (kernel, array("q", [memory.address(scratch), turns]), range(n_threads))
     return seconds_per_call(threads.run, [([job], True)])

@@ -13,7 +13,7 @@ _BORROWED = {
     machine: "integers",
     vector: "load load_part load_one store store_part store_one keep_part constant",
     products: "pack multiply_packed multiply",
-    rows: "clear read_states add_to_states sum_rows",
+    rows: "lay_out clear read_states add_to_states sum_rows",
 }
 
 NAMES: dict[str, Any] = {

@@ -74,6 +74,11 @@ def integers(builder: Any, byte_address: Any) -> Any:
     return builder.inttoptr(byte_address, I64.as_pointer())
 
 
+@primitive(types.CPointer(types.uint8), INT)
+def flags(builder: Any, byte_address: Any) -> Any:
+    return builder.inttoptr(byte_address, ir.IntType(8).as_pointer())
+
+
 @primitive(types.CPointer(types.float32), INT)
 def floats(builder: Any, address: Any) -> Any:
     return float_pointer(builder, address)

@@ -2,33 +2,29 @@
 
 from numba import njit
 
-from bilstm_theano.fusion.native.machine import exported, floats, integers
+from bilstm_theano.fusion.native.machine import exported, flags, integers
 from bilstm_theano.fusion.native.vector import constant, load, load_part, store, store_part
 from bilstm_theano.fusion.target import LANES
 
 
 @exported
-def lay_out(arguments: int, part: int) -> None:
-    """Give each live position a row. `scan_layout.Layout` says what the tables mean."""
-    given = integers(arguments)
-    n_steps, batch, n_slices = given[0], given[1], given[2]
-    mask, mask_step, mask_row = given[3], given[4], given[5]
-    edges, starts, holder = integers(given[6]), integers(given[7]), integers(given[8])
-    times, examples, previous = integers(given[9]), integers(given[10]), integers(given[11])
-    for b in range(batch):
-        holder[b] = b
-    row = batch
-    for s in range(n_slices):
-        for t in range(n_steps):
-            starts[s * (n_steps + 1) + t] = row
-            for b in range(edges[s], edges[s + 1]):
-                latest = holder[t * batch + b]
-                if mask == 0 or floats(mask + t * mask_step + b * mask_row)[0] != 0:
-                    times[row], examples[row], previous[row] = t, b, latest
-                    latest = row
-                    row += 1
-                holder[(t + 1) * batch + b] = latest
-        starts[s * (n_steps + 1) + n_steps] = row
+def lay_out(
+    n_steps: int, batch: int, live: int, live_step: int, live_row: int, first: int, last: int,
+    row: int, starts: int, holder: int, times: int, examples: int, previous: int,
+) -> None:  # fmt: skip
+    """Give each live position of one slice a row. `scan_layout.Layout` explains the tables."""
+    for b in range(first, last):
+        integers(holder)[b] = b
+    for t in range(n_steps):
+        integers(starts)[t] = row
+        for b in range(first, last):
+            latest = integers(holder)[t * batch + b]
+            if flags(live)[t * live_step + b * live_row]:
+                integers(times)[row], integers(examples)[row] = t, b
+                integers(previous)[row], latest = latest, row
+                row += 1
+            integers(holder)[(t + 1) * batch + b] = latest
+    integers(starts)[n_steps] = row
 
 
 @exported
