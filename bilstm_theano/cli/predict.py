@@ -23,7 +23,7 @@ echo "leave Taipei on Monday" | bilstm-theano predict runs/ner
 echo Russian | bilstm-theano predict runs/names --temperature 0.8 --seed 1"""
 
 # Enough lines to fill batches of like length, and few enough to keep memory flat.
-_CHUNK_LINES, _CHUNK_CHARACTERS = 4096, 500_000
+_CHUNK_LINES, _CHUNK_CHARACTERS = 1024, 250_000
 _LABELLED_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".conll", ".conllu")
 _LINE_BREAKS = "\n\r\x85\u2028\u2029"
 

@@ -62,8 +62,12 @@ def multiply(
 ) -> None:  # fmt: skip
     """For a b that is used once: each panel is packed just before it is needed."""
     panel = _scratch_panel()
-    for start in range(0, k, _DEPTH):
-        depth = min(_DEPTH, k - start)
+    # A transposed a takes a cache line for each of the panel's rows, and both must stay in cache.
+    most = _DEPTH if a_step == 1 else _DEPTH // 2
+    n_blocks = (k + most - 1) // most
+    for block in range(n_blocks):
+        start = k * block // n_blocks
+        depth = k * (block + 1) // n_blocks - start
         for first in range(0, n, PANEL):
             columns = min(PANEL, n - first)
             pack(depth, columns, b + start * b_row + first * b_column, b_row, b_column, panel)
