@@ -8,6 +8,9 @@ from bilstm_theano.models.encoder import Encoder
 from bilstm_theano.models.feed import Feed, Graph
 from bilstm_theano.models.weights import Weights
 
+# A sentence has one intent and many tags, which would otherwise have the encoder to themselves.
+INTENT_WEIGHT = 3
+
 
 class Tagger:
     """Outputs: `logits` (T, B, K); a CRF's `start_scores` (K,); an intent's `label_logits`."""
@@ -32,5 +35,5 @@ class Tagger:
             outputs["start_scores"] = named(start_scores(self.transitions), "crf.start", "K")
         if self.intent is not None:
             losses, intent_outputs = self.intent(feed, encoding)
-            loss, outputs = loss + losses.sum(), outputs | intent_outputs
+            loss, outputs = loss + INTENT_WEIGHT * losses.sum(), outputs | intent_outputs
         return feed.graph(loss, outputs)

@@ -29,7 +29,7 @@ class _Defaults(NamedTuple):
 
 _DEFAULTS = {
     "tag": _Defaults(128, 100, 1, 0.4, 1.0, 0.0, 0.004, 32, 14, 5, 3_500_000),
-    "classify": _Defaults(128, 100, 1, 0.5, 2.0, 0.1, 0.004, 32, 15, 4, 8_000_000),
+    "classify": _Defaults(128, 100, 1, 0.5, 2.0, 0.1, 0.004, 32, 20, 6, 8_000_000),
     "generate": _Defaults(256, 64, 1, 0.2, 0.0, 0.0, 0.004, 64, 30, 4, 8_000_000),
     "seq2seq": _Defaults(64, 64, 2, 0.15, 0.25, 0.1, 0.006, 64, 30, 6, 14_000_000),
 }
@@ -50,6 +50,7 @@ _USUAL_BATCH, _SYMBOLS_PER_BATCH = 32, 2000
 _SENTENCES_SAMPLED = 2000
 # Every n-gram of a batch holds a score for every label.
 _MOST_NGRAM_LABELS = 200
+_CAPITALISED = 0.02  # of the words, in a text that has not been put in lower case
 _WORTH_COPYING = 0.1  # of the output symbols
 
 
@@ -91,8 +92,12 @@ def settle(task: str, options: ModelOptions, train: Corpus) -> ModelOptions:
     if options.dropout == 0:
         defaults["word_dropout"] = 0.0
     is_tagger, plain = task == "tag", options.chars is False
+    if gives_label:
+        defaults["label_smoothing"] = _DEFAULTS["classify"].label_smoothing
+    # Words are looked up in lower case, so only their spelling shows a classifier their capitals.
+    sees_capitals = task == "classify" and has_words and _has_capitals(train)
     defaults |= {
-        "chars": is_tagger and has_words,
+        "chars": (is_tagger and has_words) or sees_capitals,
         # Without its characters, only the word itself can tell a tagger about its case.
         "normalize": has_text and (task == "classify" or (is_tagger and not plain)),
         "bigrams": is_tagger and not (plain or has_words) and is_unspaced("".join(symbols)),
@@ -120,6 +125,12 @@ def training_defaults(task: str, train: Corpus) -> dict[str, Any]:
         chosen["epochs"] *= 2
         chosen["patience"] *= 3
     return chosen
+
+
+def _has_capitals(train: Corpus) -> bool:
+    assert train.tokens is not None
+    capitalised = [word != word.lower() for word in train.tokens.symbols]
+    return bool(train.tokens.counts()[capitalised].sum() > _CAPITALISED * len(train.tokens.ids))
 
 
 def _repeats_inputs(train: Corpus) -> bool:
