@@ -171,7 +171,9 @@ class ScanSource:
         operands = list(enumerate(self.step.operands))
         arguments += [f"in{i}" for i, each in operands if each.is_weight]
         arguments += [f"packed{i}" for i, _ in packs]
-        arguments += [name for i, each in operands if not each.is_weight for name in array(f"in{i}")]
+        arguments += [
+            name for i, each in operands if not each.is_weight for name in array(f"in{i}")
+        ]
         for i in range(len(self.step.results)):
             arguments += array(f"every{i}") + array(f"final{i}")
         for i in wanted:

@@ -19,13 +19,15 @@ class Memory(NamedTuple):
     mask: Tensor  # (B, T)
 
 
-def attend(queries: Tensor, memory: Memory, size: int) -> Tensor:
-    """Weights (U, N, T) for queries (U, N, n), by scaled dot products.
+def attend(queries: Tensor, memory: Memory, size: int, bonus: Tensor | None = None) -> Tensor:
+    """Weights (U, N, T) for queries (U, N, n), by scaled dot products plus any bonus (U, N, T).
 
     N may be a multiple of B: an input's hypotheses lie side by side and share its memory.
     """
     keys = memory.keys.dimshuffle(0, 2, 1)
     scores = tensor.batched_dot(_by_input(queries, memory), keys) * np.float32(1 / math.sqrt(size))
+    if bonus is not None:
+        scores += _by_input(bonus, memory)
     real = memory.mask[:, None, :]
     weights = softmax(tensor.switch(real, scores, IMPOSSIBLE), axis=-1) * real  # (B, Q, T)
     return _time_major(weights, queries)

@@ -18,6 +18,8 @@ from bilstm_theano.models.basics import Dense, as_rows, cross_entropy, look_up, 
 from bilstm_theano.models.feed import Feed, Graph
 from bilstm_theano.models.weights import Weights
 
+ONWARD = np.float32(3)  # a head start for the input symbol that follows the one just copied
+
 States = dict[str, Tensor]  # each (N, n): "decoder1.h" and so on, and any "condition"
 
 
@@ -101,10 +103,12 @@ class Decoder:
     ) -> tuple[Tensor, dict[str, Tensor], States]:
         """What symbols are scored from (U, N, n), any attention, and the final states."""
         x = look_up(self.table, previous, self.embedding)  # (U, N, embedding)
-        if self.copied and start.memory is not None:
+        onward = None
+        if self.copied and start.memory is not None and places is not None:
             # New words share one vector, so only where they lie in the input tells them apart.
             shares = places / tensor.maximum(places.sum(axis=2, keepdims=True), 1)
             x += self.copied(recall(shares, start.memory))
+            onward = side_by_side([tensor.zeros_like(places[:, :, :1]), places[:, :, :-1]]) * ONWARD
         x = feed.drop(x)
         if (condition := start.states.get("condition")) is not None:
             # The condition is the input of every step.
@@ -120,12 +124,12 @@ class Decoder:
             final |= {name: run.final[key] for key, name in names.items()}
             named(run.output, run.output.name, "U B n_out", mask)
             if start.memory is not None and not context:
-                shares = attend(run.output, start.memory, self.hidden)
+                shares = attend(run.output, start.memory, self.hidden, onward)
                 context = [named(recall(shares, start.memory), "context", "U B n_out", mask)]
                 outputs["attention"] = named(shares, "attention", "U B T", mask)
             x = feed.drop(side_by_side([run.output, *context]))
         if self.pointer and start.memory is not None:
-            shares = attend(self.pointer(x), start.memory, self.hidden)
+            shares = attend(self.pointer(x), start.memory, self.hidden, onward)
             outputs["pointer"] = named(shares, "pointer", "U B T", mask)
         return x, outputs, final
 

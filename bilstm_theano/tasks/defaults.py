@@ -51,7 +51,8 @@ _SENTENCES_SAMPLED = 2000
 # Every n-gram of a batch holds a score for every label.
 _MOST_NGRAM_LABELS = 200
 _CAPITALISED = 0.02  # of the words, in a text that has not been put in lower case
-_WORTH_COPYING = 0.1  # of the output symbols
+_WORTH_COPYING = 0.2  # of the output symbols
+_LARGEST_ALPHABET = 200  # Letters and sounds are learnt better one by one than by copying.
 
 
 def tag_scheme(train: Corpus) -> str:
@@ -134,9 +135,8 @@ def _has_capitals(train: Corpus) -> bool:
 
 
 def _repeats_inputs(train: Corpus) -> bool:
-    """Where one side is letters and the other is not, as with sounds, a match is by chance."""
-    are_alike = (train.style.inputs == "characters") == (train.style.outputs == "characters")
-    return are_alike and copied_share(train) >= _WORTH_COPYING
+    assert train.outputs is not None
+    return len(train.outputs.symbols) > _LARGEST_ALPHABET and copied_share(train) >= _WORTH_COPYING
 
 
 def _defaults(task: str, train: Corpus) -> _Defaults:

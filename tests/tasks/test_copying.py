@@ -12,18 +12,20 @@ PAIRS = [
 ]
 
 
-def test_copying_is_on_only_where_outputs_repeat_their_inputs():
-    assert tiny("seq2seq", PAIRS)[0].options.copy
-    assert tiny("seq2seq", [("walk", "walked"), ("jump", "jumped")])[0].options.copy
-    assert not tiny("seq2seq", [("BAT", "B AE T"), ("TAB", "T AE B")])[0].options.copy
-    translations = [("the big cat", "le grand chat"), ("a dog", "un chien")]
-    assert not tiny("seq2seq", translations)[0].options.copy
+def test_copying_is_on_only_where_outputs_repeat_words_of_their_inputs():
+    def copies(input_form, output_form, count):
+        pairs = [(input_form.format(n), output_form.format(n)) for n in range(count)]
+        return tiny("seq2seq", pairs)[0].options.copy
+
+    assert copies("the name is n{}", "here comes n{}", 300)
+    assert not copies("the name is n{}", "here comes n{}", 30)  # as few as an alphabet has
+    assert not copies("the name is n{}", "voici donc m{}", 300)
     with pytest.raises(bt.UserError, match="--copy needs --task seq2seq"):
         tiny("tag", copy=True)
 
 
 def test_a_batch_says_where_each_symbol_can_be_copied_from():
-    batch = whole_batch(*tiny("seq2seq", PAIRS))
+    batch = whole_batch(*tiny("seq2seq", PAIRS, copy=True))
     places = [(0, 0, 1), (0, 0, 6), (0, 4, 4), (1, 1, 1)]
     assert list(zip(*batch["target_places"].nonzero(), strict=True)) == places
     later = [(b, u + 1, t) for b, u, t in places]
@@ -33,7 +35,7 @@ def test_a_batch_says_where_each_symbol_can_be_copied_from():
 
 
 def test_the_chance_of_copying_is_shared_among_the_inputs_symbols():
-    task, _ = tiny("seq2seq", PAIRS)
+    task, _ = tiny("seq2seq", PAIRS, copy=True)
     known, tokens = task.schema["outputs"], tiny("seq2seq", [("Di , Bo , Di", "x y")])[1].tokens
     size, (bo,) = len(known), known.encode(["Bo"])
     chances = np.full((1, size), 0.5 / (size - 1), np.float32)
@@ -47,7 +49,7 @@ def test_the_chance_of_copying_is_shared_among_the_inputs_symbols():
 
 
 def test_decoding_copies_with_the_probability_that_training_gives():
-    task, _ = tiny("seq2seq", PAIRS)
+    task, _ = tiny("seq2seq", PAIRS, copy=True)
     task.params["symbol.b"].get_value(borrow=True)[[UNKNOWN, END]] = 3, 1.5
     inputs = ["Di Ed Di", "Flo"]
     batch, records = task.example_batch(inputs)
@@ -61,11 +63,4 @@ def test_a_trained_model_copies_words_that_it_has_never_seen():
     rows = zip(names, names[7:], names[19:], strict=False)
     train = [(f"who {a} {b} , where {c}", f"in {c} we met {a} {b}") for a, b, c in rows]
     model = bt.train(task="seq2seq", train=train, hidden=16, layers=1, epochs=6, quiet=True)
-    assert model.predict(["who Ada Byron , where 台"])[0].output == [
-        "in",
-        "台",
-        "we",
-        "met",
-        "Ada",
-        "Byron",
-    ]
+    assert model.predict(["who Ada Byron , where Kew"])[0].text == "in Kew we met Ada Byron"
