@@ -33,6 +33,7 @@ _NAMES = {
     "seq2seq": (_SOURCE.split(), _OUTPUT.split()),
 }
 _ROW_NUMBER_NAMES = {"", "id", "idx", "index", "no", "qid", "guid", "unnamed0", "编号", "序号"}
+_MANY_ROWS = 20
 _ADVICE = "give --input-column and --target-column"
 
 
@@ -56,7 +57,7 @@ def is_header(
     if len(later) < 3 or any(len(cell) > 30 or is_number(cell) for cell in row):
         return False
     # Unknown names: a header's cell is unlike a column of numbers or of recurring labels.
-    may_be_names = len(later) >= 20 and all(len(cell.split()) <= 2 for cell in row)
+    may_be_names = len(later) >= _MANY_ROWS and all(len(cell.split()) <= 2 for cell in row)
     above_sentences = not any(" " in cell for cell in row) and mostly(
         any(" " in cell or len(cell) > 30 for cell in cells) for cells in later
     )
@@ -78,14 +79,16 @@ def _stands_out(row: Sequence[str], later: Sequence[Sequence[str]], task: str) -
     """Whether a row of single words has one that is unlike everything below it."""
     if not all(re.fullmatch(rf"[^\W\d]{{3,}}\d?|[{UNSPACED}]{{2,4}}", cell) for cell in row):
         return False
-    for cell, column in zip(row, zip(*later, strict=False), strict=False):
-        if task == "seq2seq":
-            is_foreign = not _letter_kinds(cell[1:]) & _letter_kinds("".join(column))
-            if is_foreign or all(" " in value for value in column):
-                return True
-        elif cell not in column and min(Counter(column).values()) > 1:
-            return True
-    return False
+    columns = list(zip(row, zip(*later, strict=False), strict=False))
+    spaced = [all(" " in value for value in column) for _, column in columns]
+    if task != "seq2seq":
+        counts = [(cell, Counter(column)) for cell, column in columns]
+        recur = [cell not in seen and min(len(seen), *seen.values()) > 1 for cell, seen in counts]
+        return any(spaced) and any(recur)
+    foreign = [
+        not _letter_kinds(cell[1:]) & _letter_kinds("".join(column)) for cell, column in columns
+    ]
+    return any(foreign) or all(spaced) or (any(spaced) and len(later) >= _MANY_ROWS)
 
 
 def _letter_kinds(text: str) -> set[tuple[str, bool]]:

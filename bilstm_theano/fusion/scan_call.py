@@ -67,7 +67,7 @@ class Call:
         for values, expected in zip(given, self.result_shapes(), strict=True):
             if values is not None and values.shape != expected:
                 raise UserError(f"a gradient has shape {values.shape}, not {expected}")
-        sizes, places = self.bound.sizes, []
+        sizes, places = self.bound.sizes, list[int]()
         for i, values in gradients.items():
             is_weight = i in self.program.weights
             places += [memory.address(values) + sizes.offsets[i]] if is_weight else _place(values)
@@ -100,6 +100,6 @@ class Call:
 
 
 def _place(values: np.ndarray) -> tuple[int, int, int]:
-    """The address, and the strides in time and in the batch. (B, width) is the same at each step."""
+    """The address, and the strides in time and in the batch. (B, width) has none in time."""
     strides = values.strides
     return memory.address(values), strides[0] >> 2 if len(strides) == 3 else 0, strides[-2] >> 2

@@ -85,7 +85,7 @@ def _stride(width: int) -> int:
 
 
 class Bound:
-    """A program's weights, for rows of these widths, with room to pack them for the forward pass."""
+    """A program's weights, for rows of these widths, with room to pack them."""
 
     def __init__(self, program: Program, inputs: Sequence[np.ndarray], widths: list[int]):
         self.widths, self._given = widths, {slot: inputs[slot] for slot in program.weights.values()}

@@ -13,8 +13,8 @@ from aesara.tensor.elemwise import DimShuffle
 from aesara.tensor.shape import SpecifyShape, Unbroadcast
 from aesara.tensor.subtensor import IncSubtensor, Subtensor, indices_from_subtensor
 
-from bilstm_theano.fusion.scan_program import Slot
 from bilstm_theano.fusion.scan_op import FusedScan, Member
+from bilstm_theano.fusion.scan_program import Slot
 from bilstm_theano.fusion.step import Step
 from bilstm_theano.fusion.translate import result_axes, translate, with_axes
 from bilstm_theano.fusion.values import Unsupported

@@ -88,6 +88,11 @@ def settle(task: str, options: ModelOptions, train: Corpus) -> ModelOptions:
     for name, (possible, need) in needs.items():
         if getattr(options, name) and not possible:
             raise UserError(f"{flag(name)} needs {need}")
+    if options.copy and not copied_share(train):
+        raise UserError(
+            f"--copy needs outputs that repeat symbols of their inputs; they are cut into "
+            f"{train.style.outputs} and {train.style.inputs} (--output-symbols, --input-symbols)"
+        )
 
     defaults = _among(_defaults(task, train), ModelOptions.__annotations__)
     if options.dropout == 0:

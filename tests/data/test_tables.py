@@ -254,3 +254,14 @@ def test_a_row_that_may_be_a_header_is_asked_about(read, task, header, rows):
         read(f"{header}\n{rows}", task, "data.tsv")
     told = read(f"{header}\n{rows}", task, "data.tsv", header=True)
     assert told.digest() == read(rows, task, "data.tsv").digest()
+
+
+@pytest.mark.parametrize(
+    ("task", "rows"),
+    [
+        ("seq2seq", "hello\tbonjour\ngood night\tbonne nuit\nthank you\tmerci\nsee you\tsalut"),
+        ("classify", "Khoury\tArabic\nNovak\tCzech\nCerny\tCzech\nWang\tChinese\nLi\tChinese"),
+    ],
+)
+def test_a_short_first_example_is_no_header(read, task, rows):
+    assert len(read(rows, task, "data.tsv", input_column="1")) == rows.count("\n") + 1

@@ -191,5 +191,10 @@ def test_work_on_several_threads_keeps_its_order_and_reads_only_a_little_ahead()
         assert list(map_together(lambda _: threads.thread_count(), range(2))) == [3, 3]
         with pytest.raises(ZeroDivisionError):
             list(map_together(lambda n: 1 / (n - 20), range(50)))
+        for count in (2, 20):  # an error in the items comes after every result before it
+            results = map_together(str, (1 / (count - n) for n in range(50)))
+            assert len([next(results) for _ in range(count)]) == count
+            with pytest.raises(ZeroDivisionError):
+                next(results)
     finally:
         threads.set_threads(before)

@@ -22,6 +22,8 @@ def test_copying_is_on_only_where_outputs_repeat_words_of_their_inputs():
     assert not copies("the name is n{}", "voici donc m{}", 300)
     with pytest.raises(bt.UserError, match="--copy needs --task seq2seq"):
         tiny("tag", copy=True)
+    with pytest.raises(bt.UserError, match="--input-symbols"):
+        tiny("seq2seq", copy=True)
 
 
 def test_a_batch_says_where_each_symbol_can_be_copied_from():
