@@ -50,6 +50,7 @@ _USUAL_BATCH, _SYMBOLS_PER_BATCH = 32, 2000
 _SENTENCES_SAMPLED = 2000
 # Every n-gram of a batch holds a score for every label.
 _MOST_NGRAM_LABELS = 200
+_SHORT_TEXT = 15  # symbols; attention pools shorter texts better than max does, and long ones worse
 _CAPITALISED = 0.02  # of the words, in a text that has not been put in lower case
 _WORTH_COPYING = 0.2  # of the output symbols
 _LARGEST_ALPHABET = 200  # Letters and sounds are learnt better one by one than by copying.
@@ -102,7 +103,9 @@ def settle(task: str, options: ModelOptions, train: Corpus) -> ModelOptions:
         defaults["label_smoothing"] = _DEFAULTS["classify"].label_smoothing
     # Words are looked up in lower case, so only their spelling shows a classifier their capitals.
     sees_capitals = task == "classify" and has_words and _has_capitals(train)
+    is_short = has_text and _count_symbols(train) < _SHORT_TEXT * len(train)
     defaults |= {
+        "pooling": "attention" if task == "classify" and is_short else "max",
         "chars": (is_tagger and has_words) or sees_capitals,
         # Without its characters, only the word itself can tell a tagger about its case.
         "normalize": has_text and (task == "classify" or (is_tagger and not plain)),

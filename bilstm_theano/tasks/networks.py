@@ -27,6 +27,7 @@ def build_encoder(weights: Weights, options: ModelOptions, schema: Schema) -> En
 def build_label_head(
     weights: Weights, options: ModelOptions, schema: Schema, encoder: Encoder
 ) -> LabelHead:
+    assert options.pooling
     n_labels = len(schema["labels"])
     if schema.buckets:
         weights.zeros(RELEVANCE, schema.buckets, 1)

@@ -39,8 +39,8 @@ class ModelOptions:
     intent: bool | None = option(
         None, "tag: also predict the sentence's label, if the data has one"
     )
-    pooling: str = option(
-        "max",
+    pooling: str | None = option(
+        None,
         "how a text's states become one vector for its label",
         choices=("max", "mean", "last", "attention"),
     )

@@ -16,8 +16,14 @@ from bilstm_theano.cli.main import main
 _OPTIONS: dict[str, dict[str, Any]] = {
     "tagger": {"task": "tag", "layers": 1, "crf": False, "chars": False},
     "crf": {"task": "tag", "layers": 1, "crf": True, "chars": True, "normalize": False},
-    "sentences": {"task": "classify", "layers": 1, "ngrams": False, "chars": False},
-    "reviews": {"task": "classify", "layers": 1, "ngrams": False, "chars": False},
+    "sentences": {
+        "task": "classify",
+        "layers": 1,
+        "ngrams": False,
+        "chars": False,
+        "pooling": "max",
+    },
+    "reviews": {"task": "classify", "layers": 1, "ngrams": False, "chars": False, "pooling": "max"},
     "seq2seq": {"task": "seq2seq", "layers": 2},
 }
 _trained: dict[str, Any] = {}

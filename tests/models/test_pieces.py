@@ -5,7 +5,7 @@ import pytest
 from scipy.special import log_softmax, softmax
 
 import bilstm_theano as bt
-from bilstm_theano.models.attention import Memory, attend
+from bilstm_theano.models.attention import Memory, attend, recall
 from bilstm_theano.models.basics import cross_entropy
 from bilstm_theano.models.classifier import Pooling
 from bilstm_theano.models.feed import Feed
@@ -59,7 +59,8 @@ def test_pooling_reads_real_positions_only(kind):
 def test_attention_is_masked_and_shared_by_an_inputs_hypotheses(scale):
     queries, keys, values = (bt.tensor.ftensor3() for _ in range(3))
     mask = bt.tensor.fmatrix()
-    contexts, shares = attend(queries, Memory(keys, values, mask), 4)
+    shares = attend(queries, Memory(keys, values, mask), 4)
+    contexts = recall(shares, Memory(keys, values, mask))
     outputs = [contexts, shares, bt.grad(contexts.sum(), keys)]
     q, k, v = scale * normal(2, 8, 4), normal(4, 3, 4), normal(4, 3, 4)[::-1]
     context, share, gradient = bt.function([queries, keys, values, mask], outputs)(q, k, v, MASK)

@@ -65,3 +65,12 @@ def test_feature_vectors_are_classified_without_their_padding():
     padded, whole = task.predict(x[[2, 2]], lengths=[2, 4])
     assert task.predict([x[2, :2]])[0].probabilities == pytest.approx(padded.probabilities)
     assert whole.probabilities != pytest.approx(padded.probabilities)
+
+
+def test_defaults_follow_the_texts_length_and_capitals():
+    def chosen(text):
+        options = tiny("classify", [(text, "yes"), (f"not {text}", "no")])[0].options
+        return options.pooling, options.chars
+
+    assert chosen("Who wrote the play Hamlet ?") == ("attention", True)
+    assert chosen("a very long and dull film " * 4) == ("max", False)
