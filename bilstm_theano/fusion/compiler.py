@@ -50,7 +50,7 @@ def library() -> dict[str, int]:
 def kernel(source: str) -> int:
     """The address of the `kernel(arguments, part)` that `source` defines."""
     library()
-    return _addresses.get(source) or _load(source)
+    return _load(source)
 
 
 def _load(source: str) -> int:

@@ -19,12 +19,13 @@ from bilstm_theano.fusion.rewrites import apply_rule, rewrite
 from bilstm_theano.fusion.straight import straight_function
 
 _content = itemgetter(0)
-_compiling = threading.RLock()  # Aesara changes its global configuration while it compiles
+# Aesara changes its global configuration while it builds a scan or compiles.
+compiling = threading.RLock()
 
 
 def function(inputs: Sequence[Any], outputs: Any = None, **options: Any) -> "CompiledFunction":
     """Compile a graph. Takes the arguments of `aesara.function`, except `mode`."""
-    with _compiling:
+    with compiling:
         return CompiledFunction(aesara.function(inputs, outputs, mode=_MODE, **options))
 
 

@@ -44,7 +44,7 @@ def byte_address(values: np.ndarray) -> int:
 
 def address(values: np.ndarray) -> int:
     """Counted in floats."""
-    return _pointer_at(id(values) + _HEADER).value >> 2
+    return byte_address(values) >> 2
 
 
 def strides(values: np.ndarray) -> list[int]:

@@ -1,6 +1,5 @@
 """What the four tasks share: creating, saving, batching and predicting."""
 
-import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
@@ -15,6 +14,7 @@ from bilstm_theano.data.limits import MAX_SEQUENCE_LENGTH, check_length
 from bilstm_theano.data.tokenize import TextStyle
 from bilstm_theano.data.vectors import read_vectors
 from bilstm_theano.errors import UserError
+from bilstm_theano.fusion.function import compiling
 from bilstm_theano.fusion.together import map_together
 from bilstm_theano.metrics.scores import Scores
 from bilstm_theano.models.feed import Feed, Graph
@@ -24,7 +24,7 @@ from bilstm_theano.recurrent.cell import Cell
 from bilstm_theano.recurrent.layer import Recurrent
 from bilstm_theano.tasks import defaults
 from bilstm_theano.tasks.compiled import Compiled, compile_named
-from bilstm_theano.tasks.encoding import Batch, Encoded, Random, encode
+from bilstm_theano.tasks.encoding import Batch, Encoded, Random, assemble, encode
 from bilstm_theano.tasks.inputs import Written, as_list, cut_texts, is_blank, read_frames
 from bilstm_theano.tasks.ngrams import RELEVANCE, NgramBags
 from bilstm_theano.tasks.notices import Notices
@@ -35,7 +35,6 @@ from bilstm_theano.tasks.symbols import normal_form
 
 _PREDICTION_ROWS = 256
 _PREDICTION_TOKENS = 8192
-_building = threading.RLock()  # Aesara changes its global configuration while it builds a scan
 Answer = TypeVar("Answer")
 
 
@@ -146,16 +145,13 @@ class Task(ABC):
 
     def batch(self, encoded: Encoded, indices: np.ndarray, rng: Random = None) -> Batch:
         """The arrays for a graph's inputs, by name. With `rng`, for training."""
-        rows = np.asarray(indices)
         batch = {} if rng is None else {"seed": np.array(rng.integers(2**62), np.int64)}
-        for part in encoded.parts:
-            batch |= part(rows, rng)
-        return batch
+        return batch | assemble(encoded.parts, np.asarray(indices), rng)
 
     def graph(self, training: bool) -> Graph:
         """A new graph over the model's weights. Only training has dropout and label smoothing."""
         dropout, smoothing = self.options.dropout or 0.0, self.options.label_smoothing or 0.0
-        return self.network(Feed(dropout, smoothing, True) if training else Feed())
+        return self.network(Feed(dropout, smoothing, is_training=True) if training else Feed())
 
     def predict(
         self,
@@ -264,7 +260,7 @@ class Task(ABC):
     def _function(self, name: str, outputs: Callable[[], dict[str, Tensor]]) -> Compiled:
         """A function from named arrays to named arrays, compiled when it is first wanted."""
         key = (name, self.use_fusion)
-        with _building:
+        with compiling:
             if key not in self._functions:
                 self._functions[key] = compile_named(outputs(), self.use_fusion)
         return self._functions[key]

@@ -5,19 +5,12 @@ training, every output symbol that its input holds must be written that way. Lef
 decoder learns names by heart and guesses them from the rest of the input.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
-from bilstm_theano.data.batches import pad
-from bilstm_theano.data.corpus import Corpus, Sequences, offsets_of
+from bilstm_theano.data.corpus import Corpus, Sequences
 from bilstm_theano.data.vocabulary import UNKNOWN, Vocabulary
+from bilstm_theano.tasks.search import Arrays
 
-Arrays = dict[str, np.ndarray]
-Random = np.random.Generator | None
-
-# In some examples some copied symbols are read as unknown, so that new ones can be copied too.
-_EXAMPLES_THAT_HIDE, _SYMBOLS_HIDDEN = 0.25, 0.4
 _EXAMPLES_SAMPLED = 2000
 
 
@@ -28,39 +21,6 @@ def copied_share(corpus: Corpus) -> float:
     rows = range(0, len(corpus), 1 + len(corpus) // _EXAMPLES_SAMPLED)
     found = [each for row in rows for each in map(set(tokens[row]).__contains__, outputs[row])]
     return sum(found) / max(len(found), 1)
-
-
-class Copies:
-    """The batch of `parts`, and where in the input each target and previous symbol lies."""
-
-    def __init__(
-        self,
-        parts: list[Callable[[np.ndarray, Random], Arrays]],
-        tokens: Sequences,
-        outputs: Sequences,
-        hides: bool,
-    ):
-        self._parts, self._tokens, self._hides = parts, tokens, hides
-        as_tokens = Vocabulary(tokens.symbols, reserved=0).encode(outputs.symbols)[outputs.ids]
-        self._outputs = np.insert(as_tokens, outputs.offsets[1:], -1)  # END is never copied
-        self._offsets = offsets_of(outputs.lengths + 1)
-
-    def __call__(self, indices: np.ndarray, rng: Random) -> Arrays:
-        batch = {name: each for part in self._parts for name, each in part(indices, rng).items()}
-        tokens, mask = pad(self._tokens.ids, self._tokens.offsets, indices)  # (B, T)
-        outputs, output_mask = pad(self._outputs, self._offsets, indices)  # (B, U)
-        tokens[mask == 0], outputs[output_mask == 0] = -2, -1
-        places = outputs[:, :, None] == tokens[:, None, :]  # (B, U, T)
-        before = np.pad(places[:, :-1], [(0, 0), (1, 0), (0, 0)])
-        batch["target_places"], batch["previous_places"] = np.array([places, before], np.float32)
-        batch["targets"][places.any(axis=2)] = UNKNOWN
-        if rng is not None and self._hides:
-            shares = _SYMBOLS_HIDDEN * (rng.random((len(tokens), 1)) < _EXAMPLES_THAT_HIDE)
-            batch["words"][places.any(axis=1) & (rng.random(tokens.shape) < shares)] = UNKNOWN
-            # A word that is new to the encoder will be new to the decoder too.
-            is_new = (before & (batch["words"] == UNKNOWN)[:, None, :]).any(axis=2)
-            batch["previous"][is_new] = UNKNOWN
-        return batch
 
 
 def source_ids(tokens: Sequences, rows: np.ndarray, known: Vocabulary) -> np.ndarray:

@@ -11,7 +11,6 @@ import numpy as np
 from bilstm_theano.data.batches import pad
 from bilstm_theano.data.corpus import Corpus, Frames, Sequences, offsets_of
 from bilstm_theano.data.vocabulary import END, START, UNKNOWN, Vocabulary
-from bilstm_theano.tasks.copying import Copies
 from bilstm_theano.tasks.options import ModelOptions
 from bilstm_theano.tasks.schema import Schema
 from bilstm_theano.tasks.symbols import bigrams_of, normal_form, spelling
@@ -19,6 +18,9 @@ from bilstm_theano.tasks.symbols import bigrams_of, normal_form, spelling
 Batch = dict[str, np.ndarray]
 Random = np.random.Generator | None  # given in training only
 Part = Callable[[np.ndarray, Random], Batch]  # some arrays of the batch with these examples
+
+# In some examples some copied symbols are read as unknown, so that new ones can be copied too.
+_EXAMPLES_THAT_HIDE, _SYMBOLS_HIDDEN = 0.25, 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +55,12 @@ def encode(corpus: Corpus, options: ModelOptions, schema: Schema) -> Encoded:
         lengths += corpus.outputs.lengths + 1
         parts.append(_outputs(corpus.outputs, schema["outputs"]))
         if options.copy and tokens is not None:
-            parts = [Copies(parts, tokens, corpus.outputs, bool(options.word_dropout))]
+            parts = [_copies(parts, tokens, corpus.outputs, bool(options.word_dropout))]
     return Encoded(lengths, parts)
+
+
+def assemble(parts: list[Part], indices: np.ndarray, rng: Random) -> Batch:
+    return {name: array for part in parts for name, array in part(indices, rng).items()}
 
 
 def _words(name: str, tokens: Sequences, options: ModelOptions, schema: Schema) -> Part:
@@ -112,5 +118,31 @@ def _outputs(outputs: Sequences, known: Vocabulary) -> Part:
         previous = np.roll(ids, 1, axis=1)
         previous[:, 0] = START
         return {"previous": previous, "targets": ids, "target_mask": mask}
+
+    return part
+
+
+def _copies(parts: list[Part], tokens: Sequences, outputs: Sequences, hides: bool) -> Part:
+    """The batch of `parts`, and where in the input each target and previous symbol lies."""
+    as_tokens = Vocabulary(tokens.symbols, reserved=0).encode(outputs.symbols)[outputs.ids]
+    as_tokens = np.insert(as_tokens, outputs.offsets[1:], -1)  # END is never copied
+    offsets = offsets_of(outputs.lengths + 1)
+
+    def part(indices: np.ndarray, rng: Random) -> Batch:
+        batch = assemble(parts, indices, rng)
+        read, mask = pad(tokens.ids, tokens.offsets, indices)  # (B, T)
+        written, written_mask = pad(as_tokens, offsets, indices)  # (B, U)
+        read[mask == 0], written[written_mask == 0] = -2, -1
+        places = written[:, :, None] == read[:, None, :]  # (B, U, T)
+        before = np.pad(places[:, :-1], [(0, 0), (1, 0), (0, 0)])
+        batch["target_places"], batch["previous_places"] = np.array([places, before], np.float32)
+        batch["targets"][places.any(axis=2)] = UNKNOWN
+        if rng is not None and hides:
+            shares = _SYMBOLS_HIDDEN * (rng.random((len(read), 1)) < _EXAMPLES_THAT_HIDE)
+            batch["words"][places.any(axis=1) & (rng.random(read.shape) < shares)] = UNKNOWN
+            # A word that is new to the encoder will be new to the decoder too.
+            is_new = (before & (batch["words"] == UNKNOWN)[:, None, :]).any(axis=2)
+            batch["previous"][is_new] = UNKNOWN
+        return batch
 
     return part

@@ -40,8 +40,15 @@ class Seq2SeqTask(WritingTask):
         assert size and n_layers
         encoder = build_encoder(weights, self.options, self.schema)
         n_symbols = len(self.schema["outputs"])
-        copies = bool(self.options.copy)
-        decoder = Decoder(weights, n_symbols, size, encoder.n_out, n_layers, 0, True, copies)
+        decoder = Decoder(
+            weights,
+            n_symbols,
+            size,
+            encoder.n_out,
+            n_layers,
+            attends=True,
+            copies=bool(self.options.copy),
+        )
         return Seq2Seq(weights, encoder, decoder)
 
     def _length_limits(self, corpus: Corpus) -> np.ndarray:
