@@ -1,6 +1,6 @@
 # `make demo` and `make test` need nothing but Python: they set up .venv first.
-CANDIDATES := python3 python3.12 python3.11 python3.10 python
-SUPPORTED := import sys; sys.exit(not (3, 10) <= sys.version_info[:2] <= (3, 12))
+CANDIDATES := python3 python3.15 python3.14 python3.13 python3.12 python3.11 python
+SUPPORTED := import sys; sys.exit(sys.version_info < (3, 11))
 PYTHON ?= $(shell for python in $(CANDIDATES); do \
 	$$python -c '$(SUPPORTED)' 2>/dev/null && echo $$python && break; done)
 BIN := .venv/bin
@@ -29,7 +29,7 @@ wheel-check: .venv/installed
 
 .venv/installed: setup.cfg
 	@[ -n "$(PYTHON)" ] && $(PYTHON) -c '$(SUPPORTED)' || { \
-		echo "bilstm_theano needs Python 3.10, 3.11 or 3.12, because Aesara runs on no newer one: install one, or name it with make PYTHON=/path/to/python."; \
+		echo "bilstm_theano needs Python 3.11 or newer: install one, or name it with make PYTHON=/path/to/python."; \
 		exit 1; } >&2
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --upgrade pip

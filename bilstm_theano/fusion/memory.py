@@ -1,9 +1,7 @@
 """Float32 arrays as kernels see them, and reusing large ones to avoid page faults."""
 
-import ctypes
 import math
-import sys
-import threading
+import weakref
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -12,9 +10,8 @@ import numpy as np
 _SMALL = 1 << 13  # floats; malloc reuses such blocks by itself
 _MOST_KEPT = 1 << 27  # floats, of which only the pages that were used take memory
 _ALIGNMENT = 16  # floats in a cache line
-_blocks: dict[int, list[np.ndarray]] = defaultdict(list)  # by size
-_lock = threading.Lock()
-_pointer_at, _HEADER = ctypes.c_size_t.from_address, object.__basicsize__
+_free: dict[int, list[memoryview]] = defaultdict(list)  # by size
+_lent: dict[int, tuple[weakref.ref[np.ndarray], memoryview]] = {}  # by the reference's id
 _FLOAT32 = np.dtype(np.float32)
 
 
@@ -23,23 +20,27 @@ def empty(shape: Sequence[int]) -> np.ndarray:
     if not _SMALL <= count <= _MOST_KEPT // 2:
         return np.empty(shape, np.float32)
     size = 1 << (count - 1).bit_length()
-    with _lock:
-        for block in _blocks[size]:
-            # The pool, this loop and the call hold it, but no array that views it.
-            if sys.getrefcount(block) == 3:
-                break
-        else:
-            block = np.empty(size + _ALIGNMENT, np.float32)
-            if size + sum(each * len(kept) for each, kept in _blocks.items()) > _MOST_KEPT:
-                _blocks.clear()
-            _blocks[size].append(block)
-        first = -address(block) % _ALIGNMENT
-        return block[first : first + count].reshape(shape)
+    try:
+        block = _free[size].pop()
+    except IndexError:
+        if size + sum(each * len(kept) for each, kept in list(_free.items())) > _MOST_KEPT:
+            _free.clear()
+        whole = np.empty(size + _ALIGNMENT, np.float32)
+        block = whole[-address(whole) % _ALIGNMENT :][:size].data
+    # Every view keeps this array alive, so the block is free once the array is gone.
+    lent = np.frombuffer(block, np.float32, count)
+    reference = weakref.ref(lent, _take_back)
+    _lent[id(reference)] = reference, block
+    return lent.reshape(shape)
+
+
+def _take_back(reference: weakref.ref[np.ndarray]) -> None:
+    _, block = _lent.pop(id(reference))
+    _free[len(block)].append(block)
 
 
 def byte_address(values: np.ndarray) -> int:
-    # An array's first field, in NumPy's C interface. `values.ctypes.data` is ten times slower.
-    return _pointer_at(id(values) + _HEADER).value
+    return values.ctypes.data
 
 
 def address(values: np.ndarray) -> int:
