@@ -1,9 +1,9 @@
 """Untrained tasks that are small enough to check by hand."""
 
 import numpy as np
+from reading import read_corpus
 
-from bilstm_theano.data.read import read_corpus
-from bilstm_theano.tasks.options import ModelOptions
+from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.tasks.registry import TASKS
 
 EXAMPLES = {

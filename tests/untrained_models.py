@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 from tiny_tasks import tiny
 
-from bilstm_theano.data.options import ReadOptions
-from bilstm_theano.training.model import Model
+from bilstm_theano.data.read_options import ReadOptions
+from bilstm_theano.model.model import Model
 
 _TAGGED = [
     (["leave", "Taipei", "today"], ["O", "B-from", "O"]),

@@ -15,20 +15,20 @@ import numpy as np
 from bilstm_theano.analysis.compare_table import Comparison, Result, Row
 from bilstm_theano.data import split
 from bilstm_theano.data.corpus import Corpus
-from bilstm_theano.data.options import ReadOptions
+from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.errors import UserError
 from bilstm_theano.fusion.threads import thread_count
+from bilstm_theano.model.files import read_json, write_json
+from bilstm_theano.model.model import load
 from bilstm_theano.options import build, check_names, flag
 from bilstm_theano.tasks.base import Task
 from bilstm_theano.terminal import note
 from bilstm_theano.training.api import run_training
-from bilstm_theano.training.files import read_json, write_json
 from bilstm_theano.training.folder import COMPARED, RunFolder
-from bilstm_theano.training.model import load
-from bilstm_theano.training.options import VARIABLE_OPTIONS, RunOptions, checked
 from bilstm_theano.training.progress import scores_text
 from bilstm_theano.training.record import earlier_record
 from bilstm_theano.training.splits import Splits, load_splits
+from bilstm_theano.training.train_options import VARIABLE_OPTIONS, RunOptions, checked
 
 N_BLOCKS = 100  # parts of the scored data that the bootstrap draws from
 

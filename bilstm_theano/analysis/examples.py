@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from bilstm_theano.errors import UserError
+from bilstm_theano.features.encoding import Batch
+from bilstm_theano.heads.records import Generated, Record, Tagged
 from bilstm_theano.tasks.base import Task
-from bilstm_theano.tasks.encoding import Batch
 from bilstm_theano.tasks.inputs import is_blank
-from bilstm_theano.tasks.records import Generated, Record, Tagged
 
 START, END = "⟨start⟩", "⟨end⟩"
 _LENGTHS = (3, 6, 1)

@@ -12,7 +12,7 @@ from bilstm_theano import terminal
 from bilstm_theano.analysis.examples import Example
 from bilstm_theano.debug.function import debug_function
 from bilstm_theano.errors import UserError
-from bilstm_theano.models.basics import cross_entropy
+from bilstm_theano.networks.basics import cross_entropy
 from bilstm_theano.plotting import picture
 from bilstm_theano.recurrent.gru import GRU
 from bilstm_theano.recurrent.layer import Recurrent

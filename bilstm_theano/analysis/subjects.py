@@ -13,10 +13,10 @@ from aesara.tensor import TensorVariable
 from bilstm_theano.analysis.examples import example_batch, random_inputs
 from bilstm_theano.debug.naming import named
 from bilstm_theano.errors import UserError
+from bilstm_theano.features.encoding import Batch
 from bilstm_theano.recurrent.cell import Cell
 from bilstm_theano.recurrent.layer import Recurrent
 from bilstm_theano.tasks.base import Task
-from bilstm_theano.tasks.encoding import Batch
 
 # A row a sentence: padded on the right, whole, one word, padded on the left, and with holes.
 _MASK = [[1, 1, 1, 0, 0], [1, 1, 1, 1, 1], [1, 0, 0, 0, 0], [0, 0, 1, 1, 1], [1, 0, 1, 0, 1]]

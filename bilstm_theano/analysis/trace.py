@@ -13,9 +13,9 @@ import numpy as np
 from bilstm_theano.analysis.examples import Example
 from bilstm_theano.debug.function import debug_function
 from bilstm_theano.debug.values import Values
+from bilstm_theano.heads.records import Generated, Record
 from bilstm_theano.recurrent.layer import Recurrent
 from bilstm_theano.tasks.base import Task
-from bilstm_theano.tasks.records import Generated, Record
 
 
 @dataclass(frozen=True)

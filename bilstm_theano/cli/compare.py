@@ -8,7 +8,7 @@ from bilstm_theano.cli.train import add_experiment_options
 from bilstm_theano.errors import UserError
 from bilstm_theano.options import check_choice, check_names, option_types
 from bilstm_theano.terminal import note
-from bilstm_theano.training.options import OPTION_GROUPS, VARIABLE_OPTIONS, RunOptions
+from bilstm_theano.training.train_options import OPTION_GROUPS, VARIABLE_OPTIONS, RunOptions
 
 EXAMPLE = """\
 bilstm-theano compare --grid cell=lstm,gru,rnn --epochs 2     # on the demo's data

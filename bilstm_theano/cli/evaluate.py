@@ -4,9 +4,9 @@ import argparse
 
 from bilstm_theano.cli.arguments import add_options, given_options
 from bilstm_theano.cli.score import add_json_flag, print_scores
-from bilstm_theano.data.options import ReadOptions
+from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.terminal import note
-from bilstm_theano.training.options import RunOptions
+from bilstm_theano.training.train_options import RunOptions
 
 EXAMPLE = """\
 bilstm-theano evaluate runs/ner test.conll
@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from bilstm_theano.fusion.threads import set_threads
-    from bilstm_theano.training.model import load
+    from bilstm_theano.model.model import load
 
     set_threads(args.threads)
     model = load(args.model)

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from bilstm_theano.cli.arguments import add_options, given_options
 from bilstm_theano.errors import UserError
-from bilstm_theano.tasks.options import DecodeOptions
+from bilstm_theano.features.model_options import DecodeOptions
 from bilstm_theano.terminal import note, printable
-from bilstm_theano.training.options import RunOptions
+from bilstm_theano.training.train_options import RunOptions
 
 if TYPE_CHECKING:
-    from bilstm_theano.tasks.records import Record
-    from bilstm_theano.training.model import Model
+    from bilstm_theano.heads.records import Record
+    from bilstm_theano.model.model import Model
 
 EXAMPLE = """\
 bilstm-theano predict runs/ner texts.txt --jsonl
@@ -55,10 +55,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from bilstm_theano.data.numbers import load_arrays
-    from bilstm_theano.data.text import plain_suffix, read_lines
+    from bilstm_theano.data.text.lines import plain_suffix, read_lines
     from bilstm_theano.fusion.threads import set_threads
     from bilstm_theano.fusion.together import map_together
-    from bilstm_theano.training.model import load
+    from bilstm_theano.model.model import load
 
     set_threads(args.threads)
     model = load(args.model)

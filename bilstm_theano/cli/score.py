@@ -4,7 +4,7 @@ import argparse
 import json
 
 from bilstm_theano.cli.arguments import add_options
-from bilstm_theano.data.options import ReadOptions
+from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.metrics.scores import Scores
 from bilstm_theano.terminal import printable
 
@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from bilstm_theano.data.columns import read_predictions
-    from bilstm_theano.data.text import read_lines
+    from bilstm_theano.data.text.lines import read_lines
     from bilstm_theano.metrics.spans import score_tags
 
     name = "standard input" if args.file == "-" else args.file

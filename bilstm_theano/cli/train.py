@@ -4,10 +4,15 @@ import argparse
 from pathlib import Path
 
 from bilstm_theano.cli.arguments import add_options, given_options
-from bilstm_theano.data.options import ReadOptions
-from bilstm_theano.tasks.options import ModelOptions
+from bilstm_theano.data.read_options import ReadOptions
+from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.terminal import note, printable
-from bilstm_theano.training.options import OPTION_GROUPS, DataOptions, RunOptions, TrainOptions
+from bilstm_theano.training.train_options import (
+    OPTION_GROUPS,
+    DataOptions,
+    RunOptions,
+    TrainOptions,
+)
 
 EXAMPLE = """\
 bilstm-theano train                      # a demo; each --task has one

@@ -23,11 +23,11 @@ from bilstm_theano.data.examples import (
     split_tokens,
 )
 from bilstm_theano.data.numbers import is_vector, parse_frames, parse_vector
-from bilstm_theano.data.options import ReadOptions
-from bilstm_theano.data.style import style_of_texts, style_of_tokens, with_outputs
-from bilstm_theano.data.tokenize import TextStyle
-from bilstm_theano.data.vocabulary import count_symbols
+from bilstm_theano.data.read_options import ReadOptions
+from bilstm_theano.data.text.cutting import TextStyle
+from bilstm_theano.data.text.style import style_of_texts, style_of_tokens, with_outputs
 from bilstm_theano.errors import UserError
+from bilstm_theano.features.vocabulary import count_symbols
 
 
 def build_corpus(source: Source, task: str, options: ReadOptions, like: TextStyle | None) -> Corpus:

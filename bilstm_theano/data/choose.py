@@ -9,8 +9,8 @@ from typing import Any
 
 from bilstm_theano.data.examples import mostly, shorten
 from bilstm_theano.data.numbers import is_number, is_vector
-from bilstm_theano.data.options import ReadOptions
-from bilstm_theano.data.tokenize import UNSPACED
+from bilstm_theano.data.read_options import ReadOptions
+from bilstm_theano.data.text.cutting import UNSPACED
 from bilstm_theano.errors import UserError
 from bilstm_theano.metrics.spans import detect_scheme
 

@@ -16,7 +16,7 @@ from bilstm_theano.data.examples import (
     shorten,
     split_tokens,
 )
-from bilstm_theano.data.options import ReadOptions
+from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.errors import UserError
 from bilstm_theano.metrics.spans import detect_scheme
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from bilstm_theano.data.tokenize import TextStyle
+from bilstm_theano.data.text.cutting import TextStyle
 
 Indices = Sequence[int] | np.ndarray
 

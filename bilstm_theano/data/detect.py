@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from bilstm_theano.data.choose import is_header, starts_with_prose
 from bilstm_theano.data.examples import commonest, mostly, split_tokens
-from bilstm_theano.data.options import ReadOptions
+from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.data.tables import best_delimiter
-from bilstm_theano.data.tokenize import is_unspaced
+from bilstm_theano.data.text.cutting import is_unspaced
 
 _BY_SUFFIX = {".conllu": "conllu", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
 _CONLLU_LINE = re.compile(r"[\d.-]+(\t[^\t]+){9}\s*")

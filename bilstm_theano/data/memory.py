@@ -8,7 +8,7 @@ import numpy as np
 from bilstm_theano.data.examples import Example, Source, fault, peek, shorten
 from bilstm_theano.data.folders import read_classes
 from bilstm_theano.data.numbers import read_features
-from bilstm_theano.data.options import ReadOptions
+from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.data.records import table_of_records
 from bilstm_theano.data.rows import read_rows
 from bilstm_theano.errors import UserError

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from bilstm_theano.data.examples import Example, Source, shorten
-from bilstm_theano.data.text import open_bytes
+from bilstm_theano.data.text.lines import open_bytes
 from bilstm_theano.errors import UserError
 
 _COLOR = re.compile("#([0-9a-f]{3}|[0-9a-f]{6})", re.IGNORECASE)

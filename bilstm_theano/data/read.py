@@ -13,25 +13,26 @@ from bilstm_theano.data.examples import Source, peek
 from bilstm_theano.data.folders import read_folder, read_parallel
 from bilstm_theano.data.memory import read_memory
 from bilstm_theano.data.numbers import load_arrays, read_features
-from bilstm_theano.data.options import ReadOptions
+from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.data.rows import read_rows
 from bilstm_theano.data.running import read_segmented, read_slashed
-from bilstm_theano.data.text import plain_suffix, read_lines
-from bilstm_theano.data.tokenize import TextStyle
+from bilstm_theano.data.text.cutting import TextStyle
+from bilstm_theano.data.text.lines import plain_suffix, read_lines
 from bilstm_theano.data.treebank import read_conllu
+from bilstm_theano.data.wanted import Wanted
 from bilstm_theano.errors import UserError
 
 _TAGGING_FORMATS = ("columns", "conllu", "segmented", "slashed")
 
 
 def read_corpus(
-    source: Any, task: str, options: ReadOptions | None = None, like: TextStyle | None = None
+    source: Any, wanted: Wanted, options: ReadOptions | None = None, like: TextStyle | None = None
 ) -> Corpus:
     """Read a file, a folder, parallel files ("a,b") or data in memory.
 
     For dev and test data, `like` is the training data's style, so that text is cut alike.
     """
-    options = options or ReadOptions()
+    task, options = wanted.task, options or ReadOptions()
     target_first = like.target_first if like else None
     paths = _paths(source)
     if not paths:

@@ -6,7 +6,7 @@ from typing import Any
 
 from bilstm_theano.data.choose import choose_columns, plain_name
 from bilstm_theano.data.examples import Example, Source, mostly, peek, shorten
-from bilstm_theano.data.options import ReadOptions
+from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.data.tables import Row, Table
 from bilstm_theano.errors import UserError
 

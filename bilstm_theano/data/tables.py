@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from bilstm_theano.data.choose import is_header, starts_with_prose
 from bilstm_theano.data.examples import commonest, fault, mostly, peek, report_skipped, shorten
 from bilstm_theano.data.limits import MAX_LINE_LENGTH
-from bilstm_theano.data.options import ReadOptions
+from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.errors import UserError
 
 Row = tuple[int, list[Any]]  # the line where it starts, and its cells; none in an empty row

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from bilstm_theano.data.choose import pick_column
 from bilstm_theano.data.columns import sentence_blocks
 from bilstm_theano.data.examples import Example, Source, fault
-from bilstm_theano.data.options import ReadOptions
+from bilstm_theano.data.read_options import ReadOptions
 
 _FIELDS = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]
 

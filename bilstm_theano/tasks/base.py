@@ -8,30 +8,32 @@ from typing import Any, ClassVar, Protocol, TypeVar
 import numpy as np
 from aesara.tensor import TensorVariable as Tensor
 
-from bilstm_theano.data.batches import batch_indices
+from bilstm_theano.data.builtin.demos import Recipe
 from bilstm_theano.data.corpus import Corpus, Sequences
 from bilstm_theano.data.limits import MAX_SEQUENCE_LENGTH, check_length
-from bilstm_theano.data.tokenize import TextStyle
-from bilstm_theano.data.vectors import read_vectors
+from bilstm_theano.data.text.cutting import TextStyle
+from bilstm_theano.data.wanted import Wanted
 from bilstm_theano.errors import UserError
+from bilstm_theano.features.batches import batch_indices
+from bilstm_theano.features.encoding import Batch, Encoded, Random, assemble, encode
+from bilstm_theano.features.model_options import DecodeOptions, ModelOptions
+from bilstm_theano.features.ngrams import RELEVANCE, NgramBags
+from bilstm_theano.features.schema import Schema
+from bilstm_theano.features.symbols import normal_form
+from bilstm_theano.features.vectors import read_vectors
 from bilstm_theano.fusion.function import compiling
 from bilstm_theano.fusion.together import map_together
+from bilstm_theano.heads.records import Record
 from bilstm_theano.metrics.scores import Scores
-from bilstm_theano.models.feed import Feed, Graph
-from bilstm_theano.models.weights import Weights
+from bilstm_theano.networks.feed import Feed, Graph
+from bilstm_theano.networks.weights import Weights
 from bilstm_theano.options import build, check_names, flag
 from bilstm_theano.recurrent.cell import Cell
 from bilstm_theano.recurrent.layer import Recurrent
 from bilstm_theano.tasks import defaults
 from bilstm_theano.tasks.compiled import Compiled, compile_named
-from bilstm_theano.tasks.encoding import Batch, Encoded, Random, assemble, encode
 from bilstm_theano.tasks.inputs import Written, as_list, cut_texts, is_blank, read_frames
-from bilstm_theano.tasks.ngrams import RELEVANCE, NgramBags
 from bilstm_theano.tasks.notices import Notices
-from bilstm_theano.tasks.options import DecodeOptions, ModelOptions
-from bilstm_theano.tasks.records import Record
-from bilstm_theano.tasks.schema import Schema
-from bilstm_theano.tasks.symbols import normal_form
 
 _PREDICTION_ROWS = 256
 _PREDICTION_TOKENS = 8192
@@ -48,6 +50,8 @@ class Task(ABC):
     """A network with all that it needs to read a corpus and to answer in the corpus's terms."""
 
     name: ClassVar[str]
+    wanted: ClassVar[Wanted]
+    demo: ClassVar[Recipe]
     targets: ClassVar[str]  # the part of a corpus that it predicts
     longest_input: ClassVar[int] = MAX_SEQUENCE_LENGTH
 

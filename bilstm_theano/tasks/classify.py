@@ -5,23 +5,27 @@ from typing import Any
 
 import numpy as np
 
+from bilstm_theano.data.builtin.demos import REVIEWS
 from bilstm_theano.data.corpus import Corpus, Sequences
+from bilstm_theano.data.wanted import Wanted
+from bilstm_theano.features.encoding import Batch
+from bilstm_theano.features.model_options import DecodeOptions
+from bilstm_theano.heads.records import Classified, Record
 from bilstm_theano.metrics.labels import score_labels
 from bilstm_theano.metrics.scores import Scores
-from bilstm_theano.models.classifier import Classifier
-from bilstm_theano.models.weights import Weights
+from bilstm_theano.networks.classifier import Classifier
+from bilstm_theano.networks.weights import Weights
 from bilstm_theano.tasks.base import Task
-from bilstm_theano.tasks.encoding import Batch
 from bilstm_theano.tasks.inputs import Written
 from bilstm_theano.tasks.networks import build_encoder, build_label_head
-from bilstm_theano.tasks.options import DecodeOptions
-from bilstm_theano.tasks.records import Classified, Record
 
 _LABELS_KEPT = 100  # With thousands of labels, every probability would fill the memory.
 
 
 class ClassifyTask(Task):
     name = "classify"
+    wanted = Wanted(name, "sequence", "labels")
+    demo = REVIEWS
     targets = "labels"
 
     def score(self, corpus: Corpus, records: Sequence[Any]) -> Scores:

@@ -6,9 +6,9 @@ from aesara.compile import SharedVariable
 from aesara.graph.basic import Constant, graph_inputs
 from aesara.tensor import TensorVariable as Tensor
 
+from bilstm_theano.features.encoding import Batch
 from bilstm_theano.fusion.function import function
 from bilstm_theano.fusion.fuse import fuse
-from bilstm_theano.tasks.encoding import Batch
 
 Compiled = Callable[[Batch], Batch]
 

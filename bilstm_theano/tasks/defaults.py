@@ -5,12 +5,12 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from bilstm_theano.data.corpus import Corpus
-from bilstm_theano.data.tokenize import is_unspaced
+from bilstm_theano.data.text.cutting import is_unspaced
 from bilstm_theano.errors import UserError
+from bilstm_theano.features.copying import copied_share
+from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.metrics.spans import detect_scheme
 from bilstm_theano.options import flag
-from bilstm_theano.tasks.copying import copied_share
-from bilstm_theano.tasks.options import ModelOptions
 
 
 class _Defaults(NamedTuple):

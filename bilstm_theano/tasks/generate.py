@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from bilstm_theano.data.builtin.demos import NAMES
 from bilstm_theano.data.corpus import Corpus
+from bilstm_theano.data.wanted import Wanted
 from bilstm_theano.metrics.scores import Scores
-from bilstm_theano.models.decoder import Decoder
-from bilstm_theano.models.generator import Generator
-from bilstm_theano.models.weights import Weights
+from bilstm_theano.networks.decoder import Decoder
+from bilstm_theano.networks.generator import Generator
+from bilstm_theano.networks.weights import Weights
 from bilstm_theano.tasks.inputs import Written, read_conditions, read_labels
 from bilstm_theano.tasks.writing import WritingTask
 
@@ -20,6 +22,8 @@ _LARGEST_LOSS = 700
 
 class GenerateTask(WritingTask):
     name = "generate"
+    wanted = Wanted(name, "condition", "outputs")
+    demo = NAMES
     length_penalty = 0.0
 
     def perplexity(self, corpus: Corpus) -> float:

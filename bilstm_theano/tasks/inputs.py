@@ -8,10 +8,10 @@ import numpy as np
 from bilstm_theano.data.corpus import Frames, Sequences, offsets_of
 from bilstm_theano.data.examples import shorten
 from bilstm_theano.data.numbers import parse_frames, parse_vector, unpad
-from bilstm_theano.data.tokenize import TextStyle
-from bilstm_theano.data.vocabulary import Vocabulary
+from bilstm_theano.data.text.cutting import TextStyle
 from bilstm_theano.errors import UserError
-from bilstm_theano.tasks.records import Segmented
+from bilstm_theano.features.vocabulary import Vocabulary
+from bilstm_theano.heads.records import Segmented
 
 _LABELS_LISTED = 30
 

@@ -1,11 +1,11 @@
 """The parts of a network that several tasks build alike from options and a schema."""
 
-from bilstm_theano.models.classifier import LabelHead
-from bilstm_theano.models.encoder import Channel, Embedding, Encoder, Features, Spelling
-from bilstm_theano.models.weights import Weights
-from bilstm_theano.tasks.ngrams import RELEVANCE
-from bilstm_theano.tasks.options import ModelOptions
-from bilstm_theano.tasks.schema import Schema
+from bilstm_theano.features.model_options import ModelOptions
+from bilstm_theano.features.ngrams import RELEVANCE
+from bilstm_theano.features.schema import Schema
+from bilstm_theano.networks.classifier import LabelHead
+from bilstm_theano.networks.encoder import Channel, Embedding, Encoder, Features, Spelling
+from bilstm_theano.networks.weights import Weights
 
 BIGRAM_EMBEDDING = 64
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from bilstm_theano.data.corpus import Sequences
-from bilstm_theano.data.tokenize import is_unspaced
-from bilstm_theano.tasks.schema import Schema
+from bilstm_theano.data.text.cutting import is_unspaced
+from bilstm_theano.features.schema import Schema
 from bilstm_theano.terminal import note
 
 _UNSEEN_LISTED = 8

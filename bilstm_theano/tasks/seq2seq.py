@@ -5,19 +5,23 @@ from typing import Any
 
 import numpy as np
 
+from bilstm_theano.data.builtin.demos import NUMBERS
 from bilstm_theano.data.corpus import Corpus
 from bilstm_theano.data.limits import MAX_OUTPUT_LENGTH
+from bilstm_theano.data.wanted import Wanted
 from bilstm_theano.metrics.scores import Scores
 from bilstm_theano.metrics.sequences import score_outputs
-from bilstm_theano.models.decoder import Decoder
-from bilstm_theano.models.seq2seq import Seq2Seq
-from bilstm_theano.models.weights import Weights
+from bilstm_theano.networks.decoder import Decoder
+from bilstm_theano.networks.seq2seq import Seq2Seq
+from bilstm_theano.networks.weights import Weights
 from bilstm_theano.tasks.networks import build_encoder
 from bilstm_theano.tasks.writing import WritingTask
 
 
 class Seq2SeqTask(WritingTask):
     name = "seq2seq"
+    wanted = Wanted(name, "text", "outputs")
+    demo = NUMBERS
     length_penalty = 1.0  # Unchecked, search favours short outputs.
     longest_input = MAX_OUTPUT_LENGTH  # Attention pairs each input symbol with each output one.
 

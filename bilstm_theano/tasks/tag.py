@@ -7,19 +7,21 @@ from typing import Any
 
 import numpy as np
 
+from bilstm_theano.data.builtin.demos import FLIGHTS
 from bilstm_theano.data.corpus import Corpus, Sequences
+from bilstm_theano.data.wanted import Wanted
+from bilstm_theano.features.encoding import Batch
+from bilstm_theano.features.model_options import DecodeOptions
+from bilstm_theano.heads.records import Record, Segmented, Span, Tagged
 from bilstm_theano.metrics.labels import score_labels
 from bilstm_theano.metrics.scores import Scores, percent
 from bilstm_theano.metrics.spans import allowed_transitions, score_tags, spans
-from bilstm_theano.models.tagger import Tagger
-from bilstm_theano.models.weights import Weights
+from bilstm_theano.networks.tagger import Tagger
+from bilstm_theano.networks.viterbi import viterbi
+from bilstm_theano.networks.weights import Weights
 from bilstm_theano.tasks.base import Task
-from bilstm_theano.tasks.encoding import Batch
 from bilstm_theano.tasks.inputs import Written
 from bilstm_theano.tasks.networks import build_encoder, build_label_head
-from bilstm_theano.tasks.options import DecodeOptions
-from bilstm_theano.tasks.records import Record, Segmented, Span, Tagged
-from bilstm_theano.tasks.viterbi import viterbi
 
 # Finite, so that a tag set with no valid path for some length still gets the least bad one.
 _FORBIDDEN = np.float32(-1e6)
@@ -29,6 +31,8 @@ _INTENT_SHARE = 0.25
 
 class TagTask(Task):
     name = "tag"
+    wanted = Wanted(name, "sequence", "tags")
+    demo = FLIGHTS
     targets = "tags"
 
     def score(self, corpus: Corpus, records: Sequence[Any]) -> Scores:

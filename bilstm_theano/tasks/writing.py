@@ -11,17 +11,17 @@ from aesara.tensor import TensorVariable as Tensor
 
 from bilstm_theano.data.corpus import Corpus, Sequences
 from bilstm_theano.errors import UserError
-from bilstm_theano.models.attention import Memory
-from bilstm_theano.models.decoder import Start
-from bilstm_theano.models.feed import Feed
-from bilstm_theano.models.generator import Generator
-from bilstm_theano.models.seq2seq import Seq2Seq
+from bilstm_theano.features.copying import as_read, source_ids, spelled, with_copies
+from bilstm_theano.features.model_options import DecodeOptions
+from bilstm_theano.heads.records import Generated, Record
+from bilstm_theano.heads.search import Arrays, sampler, search
+from bilstm_theano.networks.attention import Memory
+from bilstm_theano.networks.decoder import Start
+from bilstm_theano.networks.feed import Feed
+from bilstm_theano.networks.generator import Generator
+from bilstm_theano.networks.seq2seq import Seq2Seq
 from bilstm_theano.tasks.base import Task
-from bilstm_theano.tasks.copying import as_read, source_ids, spelled, with_copies
 from bilstm_theano.tasks.inputs import Written
-from bilstm_theano.tasks.options import DecodeOptions
-from bilstm_theano.tasks.records import Generated, Record
-from bilstm_theano.tasks.search import Arrays, sampler, search
 
 BEAM = 5
 _HYPOTHESES_PER_BATCH = 640

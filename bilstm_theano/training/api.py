@@ -5,21 +5,20 @@ from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from bilstm_theano.data.options import ReadOptions
+from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.errors import UserError
+from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.fusion.threads import set_threads, thread_count
 from bilstm_theano.metrics.scores import Scores
+from bilstm_theano.model.model import Model, load
 from bilstm_theano.options import build, flag
 from bilstm_theano.recurrent.cell import Cell
 from bilstm_theano.tasks.base import Task
-from bilstm_theano.tasks.options import ModelOptions
 from bilstm_theano.tasks.registry import TASKS
 from bilstm_theano.terminal import note
 from bilstm_theano.training import reports
 from bilstm_theano.training.folder import CHECKPOINT, RunFolder
 from bilstm_theano.training.loop import Trainer
-from bilstm_theano.training.model import Model, load
-from bilstm_theano.training.options import RunOptions, TrainOptions, checked, settle_training
 from bilstm_theano.training.progress import dev_scores, scores_text
 from bilstm_theano.training.ranks import Ranks, joined_ranks
 from bilstm_theano.training.record import (
@@ -30,6 +29,7 @@ from bilstm_theano.training.record import (
     make_record,
 )
 from bilstm_theano.training.splits import Splits, load_splits
+from bilstm_theano.training.train_options import RunOptions, TrainOptions, checked, settle_training
 
 Say = Callable[[str], None]
 

@@ -11,15 +11,15 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from bilstm_theano.errors import UserError
-from bilstm_theano.training import saving
-from bilstm_theano.training.files import (
+from bilstm_theano.model import saving
+from bilstm_theano.model.files import (
     read_arrays,
     read_json,
     write_arrays,
     write_json,
     write_text,
 )
-from bilstm_theano.training.model import Model
+from bilstm_theano.model.model import Model
 from bilstm_theano.training.progress import Progress
 
 RECORD, CHECKPOINT, HISTORY = "run.json", "checkpoint.safetensors", "history.jsonl"

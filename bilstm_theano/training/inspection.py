@@ -8,8 +8,8 @@ from bilstm_theano.data.corpus import Corpus
 from bilstm_theano.debug.function import debug_function
 from bilstm_theano.debug.nonfinite import first_nonfinite
 from bilstm_theano.debug.values import Values
+from bilstm_theano.features.encoding import Batch
 from bilstm_theano.tasks.base import Task
-from bilstm_theano.tasks.encoding import Batch
 from bilstm_theano.training.progress import Progress
 
 ADVICE = (

@@ -8,10 +8,11 @@ from collections.abc import Callable
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from bilstm_theano.data.batches import batch_indices
 from bilstm_theano.data.corpus import Corpus
 from bilstm_theano.errors import UserError
+from bilstm_theano.features.batches import batch_indices
 from bilstm_theano.metrics.scores import Scores
+from bilstm_theano.model.saving import frozen, get_weights, set_weights
 from bilstm_theano.tasks.base import Task
 from bilstm_theano.training.folder import RunFolder
 from bilstm_theano.training.gradients import GradientFunction
@@ -19,10 +20,9 @@ from bilstm_theano.training.inspection import ADVICE, first_batch_table, nonfini
 from bilstm_theano.training.interrupts import deferred_interrupts
 from bilstm_theano.training.layout import Weights
 from bilstm_theano.training.optimizers import OPTIMIZERS, WeightAverage
-from bilstm_theano.training.options import RunOptions, TrainOptions
 from bilstm_theano.training.progress import Progress, dev_scores, scores_text
 from bilstm_theano.training.ranks import Ranks
-from bilstm_theano.training.saving import frozen, get_weights, set_weights
+from bilstm_theano.training.train_options import RunOptions, TrainOptions
 
 REPORT_SECONDS = 10  # between lines of progress in a long epoch
 _ORDER, _DROPOUT = 1, 2  # separate streams of random numbers

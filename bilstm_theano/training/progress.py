@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bilstm_theano.metrics.scores import Scores, percent
-from bilstm_theano.training.options import TrainOptions
+from bilstm_theano.training.train_options import TrainOptions
 
 # On a small corpus an epoch is a few steps, and the first dev scores are noise.
 WARM_UP_STEPS = 100

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from bilstm_theano import __version__
-from bilstm_theano.data.options import ReadOptions
+from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.errors import UserError
 from bilstm_theano.fusion.threads import thread_count
+from bilstm_theano.model.files import read_json
 from bilstm_theano.options import flag, option_names
-from bilstm_theano.training.files import read_json
 from bilstm_theano.training.folder import CHECKPOINT, HISTORY, RECORD, RunFolder
-from bilstm_theano.training.options import SPLIT_NAMES, RunOptions
+from bilstm_theano.training.train_options import SPLIT_NAMES, RunOptions
 
 Record = dict[str, Any]
 

@@ -4,15 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from bilstm_theano.data.builtin.demos import demo
+from bilstm_theano.data.builtin.fetch import fetch
 from bilstm_theano.data.corpus import Corpus
-from bilstm_theano.data.datasets import fetch
-from bilstm_theano.data.demos import demo
-from bilstm_theano.data.options import ReadOptions
 from bilstm_theano.data.read import read_corpus
+from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.data.split import overlap, split_dev
-from bilstm_theano.data.tokenize import TextStyle
+from bilstm_theano.data.text.cutting import TextStyle
 from bilstm_theano.errors import UserError
-from bilstm_theano.training.options import SPLIT_NAMES
+from bilstm_theano.tasks.registry import TASKS
+from bilstm_theano.training.train_options import SPLIT_NAMES
 
 
 @dataclass(frozen=True)
@@ -65,10 +66,12 @@ def load_splits(
     if sources["train"] is None:
         if sources["dev"] is not None or sources["test"] is not None:
             raise UserError("--dev and --test need --train")
-        return Splits(task, *demo(task))
+        return Splits(task, *demo(TASKS[task].demo, TASKS[task].wanted))
 
     def read(source: Any, style: TextStyle | None) -> Corpus:
-        return source if isinstance(source, Corpus) else read_corpus(source, task, reading, style)
+        if isinstance(source, Corpus):
+            return source
+        return read_corpus(source, TASKS[task].wanted, reading, style)
 
     train = read(sources.pop("train"), like)
     dev, test = (None if x is None else read(x, train.style) for x in sources.values())

@@ -15,8 +15,9 @@ from pathlib import Path
 from typing import Any
 
 import bilstm_theano as bt
-from bilstm_theano.data.options import ReadOptions
 from bilstm_theano.data.read import read_corpus
+from bilstm_theano.data.read_options import ReadOptions
+from bilstm_theano.tasks.registry import TASKS
 from bilstm_theano.terminal import table
 
 SEEDS = (1, 2, 3)
@@ -69,7 +70,8 @@ def run(name: str, seed: int, data: Path, out: Path) -> dict[str, float]:
         scores = {"seconds": time.process_time() - started, **model.evaluate(paths["test"]).values}
         if "accuracy, not in train" in entry.scores:
             train, test = (
-                read_corpus(paths[s], entry.task, ReadOptions()) for s in ("train", "test")
+                read_corpus(paths[s], TASKS[entry.task].wanted, ReadOptions())
+                for s in ("train", "test")
             )
             seen = set(train.input_keys())
             new = test.take([row for row, key in enumerate(test.input_keys()) if key not in seen])

@@ -1,7 +1,7 @@
 import pytest
+from reading import read_corpus
 
-from bilstm_theano.data.options import ReadOptions
-from bilstm_theano.data.read import read_corpus
+from bilstm_theano.data.read_options import ReadOptions
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
+from reading import read_corpus
 
-from bilstm_theano.data.read import read_corpus
 from bilstm_theano.errors import UserError
 
 X = np.arange(12, dtype=np.float64).reshape(2, 3, 2)

@@ -4,11 +4,10 @@ from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
+from reading import demo, read_corpus
 
-from bilstm_theano.data.catalog import CATALOG, Entry
-from bilstm_theano.data.datasets import fetch
-from bilstm_theano.data.demos import demo
-from bilstm_theano.data.read import read_corpus
+from bilstm_theano.data.builtin.catalog import CATALOG, Entry
+from bilstm_theano.data.builtin.fetch import fetch
 from bilstm_theano.data.split import overlap
 from bilstm_theano.errors import UserError
 

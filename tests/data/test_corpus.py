@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from reading import read_corpus
 
-from bilstm_theano.data.batches import batch_indices, pad
 from bilstm_theano.data.corpus import Sequences
-from bilstm_theano.data.read import read_corpus
 from bilstm_theano.data.split import folds, overlap, split_dev
-from bilstm_theano.data.vocabulary import PAD, UNKNOWN, Vocabulary, count_symbols
 from bilstm_theano.errors import UserError
+from bilstm_theano.features.batches import batch_indices, pad
+from bilstm_theano.features.vocabulary import PAD, UNKNOWN, Vocabulary, count_symbols
 
 
 @given(st.lists(st.lists(st.sampled_from("abcde"), max_size=4), min_size=1), st.data())

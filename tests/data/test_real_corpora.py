@@ -1,9 +1,9 @@
 """Public corpora, read as they lie, give their published counts."""
 
 import pytest
+from reading import read_corpus
 
-from bilstm_theano.data.options import ReadOptions
-from bilstm_theano.data.read import read_corpus
+from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.data.split import overlap
 
 

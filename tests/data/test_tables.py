@@ -2,9 +2,9 @@ import json
 
 import numpy as np
 import pytest
+from reading import read_corpus
 
 from bilstm_theano.data.limits import MAX_LABELS, MAX_OUTPUT_LENGTH
-from bilstm_theano.data.read import read_corpus
 from bilstm_theano.errors import UserError
 
 ROWS = [

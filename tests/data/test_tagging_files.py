@@ -1,10 +1,10 @@
 import json
 
 import pytest
+from reading import read_corpus
 
 from bilstm_theano.data.columns import read_predictions
 from bilstm_theano.data.limits import MAX_SEQUENCE_LENGTH
-from bilstm_theano.data.read import read_corpus
 from bilstm_theano.errors import UserError
 
 TOKENS = [["Ann", "left", "Oslo"], ["Bob", "stayed"]]

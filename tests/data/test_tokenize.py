@@ -4,9 +4,9 @@ import unicodedata
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from reading import read_corpus
 
-from bilstm_theano.data.read import read_corpus
-from bilstm_theano.data.tokenize import TextStyle
+from bilstm_theano.data.text.cutting import TextStyle
 from bilstm_theano.errors import UserError
 
 TREEBANK = TextStyle(

@@ -3,8 +3,8 @@ import gzip
 import numpy as np
 import pytest
 
-from bilstm_theano.data.vectors import read_vectors
 from bilstm_theano.errors import UserError
+from bilstm_theano.features.vectors import read_vectors
 
 VECTORS = {"new york": [9, 9], "the": [0.5, -1], "The": [2, 3], "1": [4, 5], "北京": [6, 7.25]}
 TEXT = "".join(f"{word} {a} {b} \n" for word, (a, b) in VECTORS.items()).encode()

@@ -4,7 +4,7 @@ from tiny_tasks import tiny, whole_batch
 
 import bilstm_theano as bt
 from bilstm_theano.data.corpus import Sequences
-from bilstm_theano.tasks.ngrams import NgramBags
+from bilstm_theano.features.ngrams import NgramBags
 
 
 def bags(*rows, are_characters=False):

@@ -3,8 +3,8 @@ import pytest
 from tiny_tasks import tiny, whole_batch
 
 import bilstm_theano as bt
-from bilstm_theano.data.vocabulary import END, UNKNOWN
-from bilstm_theano.tasks.copying import source_ids, with_copies
+from bilstm_theano.features.copying import source_ids, with_copies
+from bilstm_theano.features.vocabulary import END, UNKNOWN
 
 PAIRS = [
     ("name Ann , friend Bo and Ann", "Ann knows the great Bo"),

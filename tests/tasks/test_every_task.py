@@ -4,10 +4,10 @@ from functools import cache
 
 import numpy as np
 import pytest
+from reading import read_corpus
 from tiny_tasks import EXAMPLES, tiny, whole_batch
 
 import bilstm_theano as bt
-from bilstm_theano.data.read import read_corpus
 from bilstm_theano.fusion.fuse import unfused
 
 every_task = pytest.mark.parametrize("name", EXAMPLES)

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import log_softmax, softmax
 
-from bilstm_theano.data.vocabulary import END, START
-from bilstm_theano.tasks.search import sampler, search
+from bilstm_theano.features.vocabulary import END, START
+from bilstm_theano.heads.search import sampler, search
 
 SYMBOLS = [END + 1, END + 2, END + 3]
 SIZE = END + 4

@@ -3,12 +3,12 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from reading import read_corpus
 from tiny_tasks import tiny, whole_batch
 
 import bilstm_theano as bt
-from bilstm_theano.data.read import read_corpus
-from bilstm_theano.data.vocabulary import UNKNOWN
-from bilstm_theano.tasks.options import ModelOptions
+from bilstm_theano.features.model_options import ModelOptions
+from bilstm_theano.features.vocabulary import UNKNOWN
 from bilstm_theano.tasks.tag import TagTask
 
 PLAIN = {"crf": False, "chars": False, "intent": False}

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bilstm_theano.tasks.viterbi import viterbi
+from bilstm_theano.networks.viterbi import viterbi
 
 
 @given(

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from reading import read_corpus
 from tiny_tasks import tiny, whole_batch
 
 import bilstm_theano as bt
-from bilstm_theano.data.read import read_corpus
-from bilstm_theano.data.vocabulary import END
+from bilstm_theano.features.vocabulary import END
 
 
 @pytest.fixture(scope="module")

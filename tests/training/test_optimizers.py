@@ -1,17 +1,17 @@
 import aesara
 import numpy as np
 import pytest
+from reading import read_corpus
 from tiny_runs import finished_run, trips
 
-from bilstm_theano.data.read import read_corpus
 from bilstm_theano.fusion.function import function
 from bilstm_theano.fusion.fuse import fuse
 from bilstm_theano.metrics.scores import Scores
+from bilstm_theano.model.model import load
 from bilstm_theano.training.gradients import GradientFunction, Gradients
-from bilstm_theano.training.model import load
 from bilstm_theano.training.optimizers import SGD, Adam, WeightAverage
-from bilstm_theano.training.options import TrainOptions
 from bilstm_theano.training.progress import Progress
+from bilstm_theano.training.train_options import TrainOptions
 
 
 def normal(rng, *shape):

@@ -21,9 +21,9 @@ from tiny_runs import (
 )
 
 from bilstm_theano.errors import UserError
+from bilstm_theano.model.model import load
 from bilstm_theano.training.api import train
 from bilstm_theano.training.loop import Trainer
-from bilstm_theano.training.model import load
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 ENDLESS = {"epochs": 100_000, "patience": 100_000}

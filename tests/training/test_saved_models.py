@@ -7,7 +7,7 @@ from safetensors.numpy import load_file, save_file
 from tiny_runs import finished_run
 
 from bilstm_theano.errors import UserError
-from bilstm_theano.training.model import load
+from bilstm_theano.model.model import load
 
 
 @pytest.fixture

@@ -9,11 +9,11 @@ from tiny_runs import TINY, assert_same_run, finished_run, history, tiny_options
 
 from bilstm_theano.errors import UserError
 from bilstm_theano.metrics.scores import Scores
+from bilstm_theano.model.model import load
+from bilstm_theano.model.saving import get_weights
 from bilstm_theano.recurrent.cell import Cell
 from bilstm_theano.training.api import train
 from bilstm_theano.training.loop import Trainer
-from bilstm_theano.training.model import load
-from bilstm_theano.training.saving import get_weights
 
 
 def test_a_run_learns_and_leaves_its_reports():

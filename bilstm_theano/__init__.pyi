@@ -1,0 +1,35 @@
+from .analysis.check import check as check
+from .analysis.compare import compare as compare
+from .analysis.trace import trace as trace
+from .debug.function import debug_function as debug_function
+from .debug.naming import named as named
+from .debug.naming import watch as watch
+from .errors import UserError as UserError
+from .fusion.function import function as function
+from .fusion.fuse import fuse as fuse
+from .fusion.fuse import kernel_source as kernel_source
+from .fusion.fuse import unfused as unfused
+from .fusion.threads import set_threads as set_threads
+from .heads.records import Classified as Classified
+from .heads.records import Generated as Generated
+from .heads.records import Segmented as Segmented
+from .heads.records import Span as Span
+from .heads.records import Tagged as Tagged
+from .model.model import Model as Model
+from .model.model import load as load
+from .recurrent.cell import Cell as Cell
+from .recurrent.gru import GRU as GRU
+from .recurrent.gru import BiGRU as BiGRU
+from .recurrent.layer import Recurrent as Recurrent
+from .recurrent.lstm import LSTM as LSTM
+from .recurrent.lstm import BiLSTM as BiLSTM
+from .recurrent.rnn import RNN as RNN
+from .recurrent.rnn import BiRNN as BiRNN
+from .recurrent.stack import Stack as Stack
+from .symbolic import grad as grad
+from .symbolic import scan as scan
+from .symbolic import shared as shared
+from .symbolic import tensor as tensor
+from .training.api import train as train
+
+__version__: str

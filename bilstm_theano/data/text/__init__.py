@@ -1,0 +1,1 @@
+"""From bytes to lines, and from text to symbols."""

@@ -1,0 +1,132 @@
+"""Cutting text into symbols, and joining symbols into text again."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, fields
+from functools import cache, cached_property
+from typing import Any
+
+from bilstm_theano.data.read_options import CUTS
+from bilstm_theano.errors import UserError
+
+# Han and kana are written without spaces, and so are their full-width punctuation marks.
+UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
+_TIGHT = re.compile(f"[{UNSPACED}\u3001-\u303f\uff01-\uff65]")
+# Python's \w leaves out the combining marks of accents and of Semitic, Indic and Thai scripts.
+_MARKS = "".join(c for c in map(chr, range(0x300, 0x1E00)) if unicodedata.category(c)[0] == "M")
+# With what composes with it: accents, the rest of a Hangul syllable, kana voicing marks.
+_CHARACTER = "\\S[\u0300-\u036f\u1160-\u11ff\u3099\u309a]*"
+_CURRENCIES = "$£€¥"
+# A no-break or ideographic space inside a ready-made token does not end it.
+_BETWEEN_SPACES = re.compile(r"\S(?:[^ \t\r\n]*\S)?")
+_LISTS = ("abbreviations", "condition_columns")
+
+
+@dataclass(frozen=True)
+class TextStyle:
+    """How the training text was cut into symbols, so that any other text is cut alike."""
+
+    inputs: str = "words"  # words (punctuation split off), whitespace or characters
+    outputs: str = "words"
+    keep_spaces: bool = False  # among input characters, a space is a symbol too
+    segmentation: bool = False  # the tags are B, M, E and S, and mark words
+    needs_segmenter: bool = False  # the inputs are words of a script that has no spaces
+    unspaced_outputs: bool = False  # the outputs are in such a script
+    split_clitics: bool = False  # do n't, John 's
+    split_hyphens: bool = False  # well - known
+    split_currency: bool = False  # $ 5
+    abbreviations: tuple[str, ...] = ()  # lower-case words that keep their full stop
+    target_first: bool = False  # the training file's column order, for files too small to tell
+    condition_columns: tuple[str, ...] = ()  # of the training file, in the order the model reads
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self) | {name: list(getattr(self, name)) for name in _LISTS}
+
+    @classmethod
+    def from_json(cls, saved: Any) -> "TextStyle":
+        """Check and rebuild what `as_json` gave."""
+        if not isinstance(saved, dict) or not set(saved) <= {f.name for f in fields(cls)}:
+            raise UserError("the saved text style has unknown fields")
+        for name, value in saved.items():
+            if name in _LISTS:
+                valid = isinstance(value, list | tuple) and all(isinstance(v, str) for v in value)
+            else:
+                valid = value in CUTS if name in ("inputs", "outputs") else isinstance(value, bool)
+            if not valid:
+                raise UserError(f"the saved text style has a wrong value for {name}")
+        lists: dict[str, Any] = {name: tuple(saved.get(name, ())) for name in _LISTS}
+        return cls(**saved | lists)
+
+    def split(self, text: str) -> list[str]:
+        """The symbols of an input."""
+        return self._input_pattern.findall(text)
+
+    def split_output(self, text: str) -> list[str]:
+        return _pattern(self.outputs, keep_spaces=True).findall(text)
+
+    def join(self, symbols: Sequence[str]) -> str:
+        """Output symbols as natural text: the inverse of `split_output`."""
+        if self.outputs == "words":
+            return _join_words(symbols)
+        return ("" if self.outputs == "characters" else " ").join(symbols)
+
+    @cached_property
+    def _input_pattern(self) -> re.Pattern[str]:
+        if self.inputs != "words":
+            return _pattern(self.inputs, self.keep_spaces)
+        splits = (self.split_clitics, self.split_hyphens, self.split_currency)
+        return _word_pattern(*splits, self.abbreviations)
+
+
+def is_unspaced(text: str) -> bool:
+    """Whether much of a text is in a script that puts no spaces between words."""
+    return 3 * len(re.findall(f"[{UNSPACED}]", text)) > sum(map(str.isalpha, text))
+
+
+@cache
+def _pattern(cut: str, keep_spaces: bool) -> re.Pattern[str]:
+    if cut == "characters":
+        return re.compile(_CHARACTER + (r"|(?<=\S)\s(?=\s*\S)" if keep_spaces else ""))
+    return _BETWEEN_SPACES if cut == "whitespace" else _word_pattern(False, False, False, ())
+
+
+def _word_pattern(
+    split_clitics: bool, split_hyphens: bool, split_currency: bool, abbreviations: Sequence[str]
+) -> re.Pattern[str]:
+    letter = rf"(?:[^\W{UNSPACED}]|[{_MARKS}])"
+    clitic = r"(?:n['’]t|['’](?:s|m|d|re|ve|ll))\b"
+    currency = "" if split_currency else rf"(?:[{_CURRENCIES}](?=\d))?"
+    guard = f"(?!{clitic})" if split_clitics else ""
+    piece = f"{currency}(?:{guard}{letter})+" if split_clitics else f"{currency}{letter}+"
+    link = rf"{guard}['’&/{'' if split_hyphens else '-'}]|(?<=\d)[.,:](?=\d)"
+    choices = [
+        r"(?:[a-z]+|[,.])(?!\S)",  # most tokens, and so first, for speed
+        r"(?:https?://|www\.)[!-~]*[a-z0-9/]",
+        r"[a-z0-9][a-z0-9._+-]{0,63}@[a-z0-9-]+(?:\.[a-z0-9-]+)+",
+        r"(?:[a-z]\.){2,}|-[lr][rsc]b-",
+        *([f"(?:{'|'.join(map(re.escape, abbreviations))})(?!{letter})"] if abbreviations else []),
+        *([clitic] if split_clitics else []),
+        rf"(?:[#@](?<!\w.))?{piece}(?:(?:{link}){piece})*",
+        rf"\.{{2,}}|-{{2,}}|``|''|{_CHARACTER}",
+    ]
+    return re.compile(rf"(?=\S)(?:{'|'.join(choices)})", re.IGNORECASE)
+
+
+def _join_words(words: Sequence[str]) -> str:
+    pieces: list[str] = []
+    open_quotes: set[str] = set()
+    glued = True
+    for word in words:
+        kind = unicodedata.category(word[0]) if len(word) == 1 else ""
+        opens = kind in ("Ps", "Pi") or word in ("¿", "¡")
+        closes = kind in ("Pe", "Pf") or word in (",", ".", "...", ";", ":", "!", "?", "%")
+        if word in ('"', "'"):
+            # An apostrophe after an s, with no quotation open, is a possessive.
+            closes = word in open_quotes or (word == "'" and "".join(pieces[-1:]).endswith("s"))
+            opens = not closes
+            open_quotes = open_quotes | {word} if opens else open_quotes - {word}
+        tight = _TIGHT.match(word) is not None
+        pieces.append(word if glued or closes or tight else " " + word)
+        glued = opens or tight
+    return "".join(pieces)

@@ -1,0 +1,1 @@
+"""From symbols to arrays: vocabularies, spellings, n-grams, pretrained vectors and batches."""

@@ -1,0 +1,92 @@
+"""A trained model, as `bt.train` and `bt.load` return it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from bilstm_theano.data.corpus import Corpus
+from bilstm_theano.data.read_options import ReadOptions
+from bilstm_theano.errors import UserError
+from bilstm_theano.heads.records import Record
+from bilstm_theano.metrics.scores import Scores
+from bilstm_theano.model import saving
+from bilstm_theano.options import build, check_names
+from bilstm_theano.recurrent.cell import Cell
+from bilstm_theano.tasks.base import Task
+from bilstm_theano.training.inspection import ModelDebugFunction
+
+
+class Model:
+    """`task` holds the network: its `params`, `layers`, `options` and `graph`."""
+
+    def __init__(self, task: Task, reading: ReadOptions):
+        self.task, self.reading = task, reading
+        self.history: list[dict[str, Any]] = []  # from `train`: the lines of history.jsonl
+
+    def __repr__(self) -> str:
+        options, cell = self.task.options, self.task.layers[0].cell.name
+        directions = "bidirectional " if self.task.layers[0].bidirectional else ""
+        return (
+            f"<{self.task.name} model: {directions}{cell}, {options.layers} x {options.hidden} "
+            f"units, {self.n_parameters:,} parameters>"
+        )
+
+    @property
+    def n_parameters(self) -> int:
+        return sum(array.size for array in saving.get_weights(self.task).values())
+
+    def predict(
+        self,
+        inputs: Any,
+        *,
+        pretokenized: bool = False,
+        segmenter: "Model | Callable[[str], Iterable[str]] | None" = None,
+        lengths: Sequence[int] | None = None,
+        **decoding: Any,
+    ) -> list[Record]:
+        """One record for each text, token list, feature array or condition.
+
+        pretokenized: split texts at spaces only.
+        segmenter: a segmentation model, or a function from a text to its words.
+        lengths: the real length of each row of a padded (B, T, n_in) array.
+        decoding: `beam`, `temperature`, `seed` and `max_length`, for generate and seq2seq.
+        """
+        return self.task.predict(
+            inputs, pretokenized=pretokenized, segmenter=segmenter, lengths=lengths, **decoding
+        )
+
+    def evaluate(self, data: Any, **read_options: Any) -> Scores:
+        """Score labelled data: a path, or anything else that `train` takes."""
+        return self.task.scores(self.read(data, **read_options))
+
+    def read(self, data: Any, **read_options: Any) -> Corpus:
+        """Labelled data, with the columns and the cut of the training data."""
+        from bilstm_theano.data.read import read_corpus
+
+        check_names(read_options, asdict(self.reading))
+        reading = build(ReadOptions, asdict(self.reading) | read_options)
+        return read_corpus(data, self.task.wanted, reading, self.task.style)
+
+    def debug_function(
+        self,
+        *,
+        names: str | Sequence[str] | None = None,
+        values: bool = False,
+        gradients: bool = False,
+    ) -> ModelDebugFunction:
+        """A function of a list of inputs that prints, and returns, every named intermediate."""
+        return ModelDebugFunction(self.task, names=names, values=values, gradients=gradients)
+
+    def save(self, folder: str | Path, *, overwrite: bool = False) -> None:
+        """Write the folder that `bt.load` reads."""
+        path = Path(folder)
+        if not overwrite and (path / saving.DESCRIPTION).exists():
+            raise UserError(f"{path} already holds a model; pass overwrite=True to replace it")
+        model_id = saving.save_description(path, self.task, self.reading)
+        saving.save_weights(path, saving.get_weights(self.task), model_id)
+
+
+def load(folder: str | Path, cell: Cell | None = None) -> Model:
+    """The model in a run's folder. One that was trained with your own cell needs it again."""
+    return Model(*saving.load_saved(Path(folder), cell))

@@ -1,0 +1,84 @@
+"""N→1: pool a text's states into one vector, and score the labels."""
+
+import numpy as np
+from aesara import tensor
+from aesara.tensor import TensorVariable as Tensor
+from aesara.tensor.special import softmax
+
+from bilstm_theano.debug.naming import named
+from bilstm_theano.networks.basics import IMPOSSIBLE, Dense, as_rows, cross_entropy, look_up
+from bilstm_theano.networks.encoder import Encoder, Encoding
+from bilstm_theano.networks.feed import Feed, Graph
+from bilstm_theano.networks.weights import Weights
+
+# A linear model wants far larger steps than a recurrent one; this lets them share a learning rate.
+NGRAM_GAIN = 4.0
+
+
+class Pooling:
+    """(T, B, n) to (B, n), over real positions only. A row that is all padding gives zeros."""
+
+    def __init__(self, weights: Weights, kind: str, size: int):
+        self.kind = kind
+        if kind == "attention":
+            self.keys = Dense(weights, "pooling.keys", size, size)
+            self.query = weights.matrix("pooling.query", size, 1)
+
+    def __call__(self, encoding: Encoding) -> dict[str, Tensor]:
+        states, mask = encoding.states, encoding.text.mask
+        if self.kind == "last":
+            return {"pooled": encoding.last}
+        if self.kind == "max":
+            # Padding repeats a real state, and each tie would get the whole gradient.
+            highest = tensor.switch(mask[:, :, None], states, IMPOSSIBLE).max(axis=0)
+            return {"pooled": highest * mask.max(axis=0)[:, None]}
+        if self.kind == "mean":
+            shares = mask / tensor.maximum(mask.sum(axis=0), 1)
+            return {"pooled": (states * shares[:, :, None]).sum(axis=0)}
+        scores = tensor.dot(tensor.tanh(self.keys(as_rows(states))), self.query).reshape(mask.shape)
+        shares = softmax(tensor.switch(mask.T, scores.T, IMPOSSIBLE), axis=-1).T * mask
+        attention = named(shares, "attention", "T B", mask)
+        return {"pooled": (states * attention[:, :, None]).sum(axis=0), "attention": attention}
+
+
+class LabelHead:
+    """A label for a whole text: a class, or the intent beside a tagger's slots."""
+
+    def __init__(self, weights: Weights, n_in: int, n_labels: int, pooling: str, buckets: int):
+        self.n_labels = n_labels
+        self.pooling = Pooling(weights, pooling, n_in)
+        self.dense = Dense(weights, "label", n_in, n_labels)
+        self.ngrams = weights.zeros("ngrams.scores", buckets, n_labels) if buckets else None
+
+    def __call__(self, feed: Feed, encoding: Encoding) -> tuple[Tensor, dict[str, Tensor]]:
+        """Each text's loss (B,), and the outputs."""
+        outputs = self.pooling(encoding)
+        logits = self.dense(feed.drop(named(outputs.pop("pooled"), "pooled", "B n_out")))
+        labels = feed.input("labels", "int32", "B")
+        losses = cross_entropy(logits, labels, feed.label_smoothing)
+        if self.ngrams is not None:
+            # Under one loss, the bag would learn the data by heart and leave the layers no error.
+            bag = self._bag(feed)
+            losses += cross_entropy(bag, labels, feed.label_smoothing)
+            logits = (named(logits, "network_logits", "B K") + bag) / 2
+        outputs["label_logits"] = named(logits, "label_logits", "B K")
+        outputs["label_probabilities"] = named(softmax(logits, axis=-1), "probabilities", "B K")
+        return losses, outputs
+
+    def _bag(self, feed: Feed) -> Tensor:
+        shares = feed.input("ngram_weights", "float32", "B N") * np.float32(NGRAM_GAIN)
+        rows = look_up(self.ngrams, feed.input("ngrams", "int32", "B N"), self.n_labels)
+        summed = tensor.batched_dot(shares[:, None, :], rows)  # (B, 1, K)
+        return named(as_rows(summed), "ngram_logits", "B K")
+
+
+class Classifier:
+    """Outputs: `label_logits` and `label_probabilities` (B, K); `attention` (T, B) if so pooled."""
+
+    def __init__(self, encoder: Encoder, head: LabelHead):
+        self.encoder, self.head = encoder, head
+        self.layers = encoder.layers
+
+    def __call__(self, feed: Feed) -> Graph:
+        losses, outputs = self.head(feed, self.encoder(feed))
+        return feed.graph(losses.sum(), outputs)
