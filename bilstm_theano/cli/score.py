@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from bilstm_theano.data.columns import read_predictions
     from bilstm_theano.data.text.lines import read_lines
-    from bilstm_theano.metrics.spans import score_tags
+    from bilstm_theano.metrics.tags import score_tags
 
     name = "standard input" if args.file == "-" else args.file
     scores = score_tags(*read_predictions(name, read_lines(args.file, args.encoding)))

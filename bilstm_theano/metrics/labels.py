@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 
+import numpy as np
+
 from bilstm_theano.metrics.classes import Tally
-from bilstm_theano.metrics.scores import Scores, percent
+from bilstm_theano.metrics.scores import Measure, Scores, percent
 from bilstm_theano.terminal import table
 
 _LARGEST_MATRIX = 8
@@ -17,8 +19,9 @@ def score_labels(gold: Sequence[str], predicted: Sequence[str], heading: str = "
     correct = Counter({meant: n for (meant, given), n in pairs.items() if meant == given})
     tally = Tally(Counter(gold), Counter(predicted), correct)
     classes = tally.classes()
-    accuracy = correct.total() / max(len(gold), 1)
-    macro_f1 = sum(tally.rates([name])[2] for name in classes) / max(len(classes), 1)
+    measure = _measure(gold, predicted, classes)
+    values = measure.values()
+    accuracy, macro_f1 = values["accuracy"], values["macro_f1"]
     summary = (
         f"accuracy {percent(accuracy)} ({correct.total():,} of {len(gold):,}), "
         f"macro F1 {percent(macro_f1)}\n"
@@ -26,7 +29,26 @@ def score_labels(gold: Sequence[str], predicted: Sequence[str], heading: str = "
     )
     sections = [tally.table(heading), _confusions(pairs, classes), summary]
     report = "\n\n".join(filter(None, sections))
-    return Scores({"accuracy": accuracy, "macro_f1": macro_f1}, accuracy, report)
+    return Scores(values, accuracy, report, (measure,))
+
+
+def _measure(gold: Sequence[str], predicted: Sequence[str], classes: list[str]) -> Measure:
+    """For each class, whether an example has it as gold, as predicted, and as both."""
+    from scipy import sparse
+
+    ids = {name: index for index, name in enumerate(classes)}
+    one_hot = sparse.csr_array(sparse.identity(len(classes)))
+    meant, given = (one_hot[[ids[name] for name in names]] for names in (gold, predicted))
+    return Measure(sparse.hstack([meant, given, meant * given], format="csr"), _from_totals)
+
+
+def _from_totals(totals: np.ndarray) -> dict[str, float]:
+    gold, predicted, correct = totals.reshape(3, -1)  # each (classes,)
+    f1 = 2 * correct / np.maximum(gold + predicted, 1)
+    return {
+        "accuracy": correct.sum() / max(gold.sum(), 1),
+        "macro_f1": f1.sum() / max(np.count_nonzero(gold + predicted), 1),
+    }
 
 
 def _confusions(pairs: Counter[tuple[str, str]], classes: list[str]) -> str:

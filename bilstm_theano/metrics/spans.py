@@ -1,16 +1,12 @@
-"""Tag schemes, the spans that tags mark, and scores that agree with conlleval."""
+"""Tag schemes and the spans that tags mark. It needs NumPy alone, so that exports can copy it."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-
-from bilstm_theano.metrics.classes import Tally
-from bilstm_theano.metrics.labels import score_labels
-from bilstm_theano.metrics.scores import Scores, percent
 
 # Each scheme's letters, in terms of begin, inside, end and single.
 _ROLES = {"B": "B", "I": "I", "M": "I", "E": "E", "L": "E", "S": "S", "U": "S", "W": "S"}
@@ -66,7 +62,7 @@ def detect_scheme(tags: Iterable[str] | Iterable[Sequence[str]]) -> str:
 
 
 def spans(tags: Sequence[str], scheme: str) -> list[Span]:
-    """The spans of a sentence. As in conlleval, a tag that cannot go on a span opens one."""
+    """The spans of a sentence. A tag that cannot continue a span starts one."""
     if scheme == "plain":
         return []
     found = []
@@ -103,33 +99,7 @@ def allowed_transitions(tags: Sequence[str], scheme: str) -> Transitions:
     return Transitions(allowed[-1, :-1], allowed[:-1, :-1], allowed[:-1, -1])
 
 
-def score_tags(
-    gold: Iterable[Sequence[str]], predicted: Iterable[Sequence[str]], scheme: str | None = None
-) -> Scores:
-    """Span precision, recall and F1 with token accuracy; only accuracy for plain tags."""
-    gold, predicted = list(gold), list(predicted)
-    if list(map(len, gold)) != list(map(len, predicted)):
-        raise ValueError("gold and predicted sentences differ in number or length")
-    # Gold tags that are all O say nothing about the scheme.
-    scheme = scheme or detect_scheme(gold if any(set(row) - {"O"} for row in gold) else predicted)
-    gold_tags, predicted_tags = list(chain(*gold)), list(chain(*predicted))
-    if scheme == "plain":
-        scores = score_labels(gold_tags, predicted_tags, heading="tag")
-        rule = "These tags mark no spans, so each token is scored alone."
-        return Scores({"accuracy": scores.main}, scores.main, f"{scores.report}\n{rule}")
+def score_tags(*arguments: Any) -> Any:
+    from bilstm_theano.metrics import tags
 
-    tally = Tally(Counter(), Counter(), Counter())
-    for meant_tags, given_tags in zip(gold, predicted, strict=True):
-        meant, given = set(spans(meant_tags, scheme)), set(spans(given_tags, scheme))
-        for counts, found in zip(tally, (meant, given, meant & given), strict=True):
-            counts.update([span.type for span in found])
-    precision, recall, f1 = tally.rates(tally.classes())
-    accuracy = sum(map(str.__eq__, gold_tags, predicted_tags)) / max(len(gold_tags), 1)
-    report = (
-        f"{tally.table('span')}\n\n"
-        f"F1 {percent(f1)}, precision {percent(precision)}, recall {percent(recall)}, "
-        f"token accuracy {percent(accuracy)}\n"
-        f"{scheme} tags, scored as conlleval does: a span needs the right type and both ends."
-    )
-    values = {"accuracy": accuracy, "precision": precision, "recall": recall, "f1": f1}
-    return Scores(values, f1, report)
+    return tags.score_tags(*arguments)

@@ -109,7 +109,7 @@ def test_evaluate_reads_the_columns_that_training_did(call, tmp_path):
     call("train", *flags(options))
     assert json.loads(call("evaluate", tmp_path / "run", data, "--json").out)["f1"] > 0.9
     printed = call("evaluate", tmp_path / "run", data)
-    assert "conlleval" in printed.out and "tags in column 2 of 3" in printed.err
+    assert "both ends" in printed.out and "tags in column 2 of 3" in printed.err
 
 
 def test_feature_arrays_go_in_as_npz(call, tmp_path):

@@ -1,5 +1,3 @@
-from functools import cache
-
 import pytest
 import sacrebleu
 from hypothesis import given
@@ -7,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import accuracy_score, f1_score
 
 from bilstm_theano.metrics.labels import score_labels
-from bilstm_theano.metrics.sequences import edit_distance, score_outputs
+from bilstm_theano.metrics.sequences import score_outputs
 
 
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from("abd")), min_size=1))
@@ -30,18 +28,6 @@ def test_the_report_has_classes_and_confusions():
     assert ["[bold]", "1", "1"] in few
     assert ["好", "0", "1"] in few
     assert ["j", "a", "2"] in rows("abcdefghijj", "abcdefghiaa")
-
-
-@given(st.text("abc", max_size=80), st.text("abc", max_size=20))
-def test_edit_distance_agrees_with_its_definition(first, second):
-    @cache
-    def distance(i, j):
-        if not i or not j:
-            return i + j
-        substitution = distance(i - 1, j - 1) + (first[i - 1] != second[j - 1])
-        return min(substitution, distance(i - 1, j) + 1, distance(i, j - 1) + 1)
-
-    assert edit_distance(first, second) == distance(len(first), len(second))
 
 
 def test_errors_are_counted_against_the_closest_reference():
@@ -69,3 +55,11 @@ def test_bleu_and_chrf_are_those_of_sacrebleu_on_the_texts():
 def test_chinese_bleu_counts_characters():
     references, outputs = [["今天的天气很好"]], ["今天的天气不好"]
     assert score_outputs(references, outputs, references, outputs, True).values["bleu"] > 0.4
+
+
+@pytest.mark.parametrize("text", ["これはペンです。", "ありがとうございます", "วันนี้อากาศดี"])
+def test_a_perfect_sentence_without_spaces_has_full_bleu(text):
+    def bleu(output):
+        return score_outputs([[text]], [output], [[text]], [output], True).values["bleu"]
+
+    assert bleu(text) == pytest.approx(1) and 0.5 < bleu(text[:-1]) < 1

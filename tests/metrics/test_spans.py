@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 from seqeval import metrics as seqeval
 from seqeval.metrics.sequence_labeling import get_entities
 
-from bilstm_theano.metrics.spans import allowed_transitions, detect_scheme, score_tags, spans
+from bilstm_theano.metrics.spans import allowed_transitions, detect_scheme, spans
+from bilstm_theano.metrics.tags import score_tags
 
 TAGS = ["O", *(f"{letter}-{name}" for letter in "BIES" for name in ("a", "creative-work"))]
 tag_pairs = st.tuples(st.sampled_from(TAGS), st.sampled_from(TAGS))

@@ -156,7 +156,7 @@ def test_two_ranks_match_one_process(mpiexec, tmp_path):
     train_tiny(tmp_path / "one", **options)
     command = [*mpiexec, "-n", "2", *COMMAND, "train", *flags(options), "--out", tmp_path / "two"]
     done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=300, check=True)
-    assert done.stdout.count("scored as conlleval") == done.stderr.count("epoch   2") == 1
+    assert done.stdout.count("both ends") == done.stderr.count("epoch   2") == 1
     one, two = (load_file(tmp_path / name / "checkpoint.safetensors") for name in ("one", "two"))
     for name in one:
         np.testing.assert_allclose(two[name], one[name], atol=1e-4)

@@ -1,0 +1,68 @@
+"""Scores for one tag per token."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import partial
+from itertools import chain
+
+import numpy as np
+
+from bilstm_theano.metrics.classes import Tally, rates
+from bilstm_theano.metrics.labels import score_labels
+from bilstm_theano.metrics.scores import Measure, Scores, percent, share
+from bilstm_theano.metrics.spans import detect_scheme, spans
+
+
+def score_tags(
+    gold: Iterable[Sequence[str]], predicted: Iterable[Sequence[str]], scheme: str | None = None
+) -> Scores:
+    """Span precision, recall and F1 with token accuracy; only accuracy for plain tags."""
+    gold, predicted = list(gold), list(predicted)
+    if list(map(len, gold)) != list(map(len, predicted)):
+        raise ValueError("gold and predicted sentences differ in number or length")
+    # Gold tags that are all O say nothing about the scheme.
+    scheme = scheme or detect_scheme(gold if any(set(row) - {"O"} for row in gold) else predicted)
+    tally = Tally(Counter(), Counter(), Counter())
+    counts = np.zeros((len(gold), 5))  # right tokens, tokens; gold, predicted and correct spans
+    for row, (meant_tags, given_tags) in enumerate(zip(gold, predicted, strict=True)):
+        meant, given = set(spans(meant_tags, scheme)), set(spans(given_tags, scheme))
+        groups = (meant, given, meant & given)
+        for by_type, found in zip(tally, groups, strict=True):
+            by_type.update([span.type for span in found])
+        right = sum(map(str.__eq__, meant_tags, given_tags))
+        counts[row] = right, len(meant_tags), *map(len, groups)
+
+    if scheme == "plain":
+        tokens = score_labels(list(chain(*gold)), list(chain(*predicted)), heading="tag")
+        report = f"{tokens.report}\nThese tags mark no spans, so each token is scored alone."
+        measure = Measure(counts, partial(share, "accuracy"))
+        return Scores(measure.values(), tokens.main, report, (measure,))
+    measure = Measure(counts, _from_totals)
+    values = measure.values()
+    shown = {name: percent(value) for name, value in values.items()}
+    report = (
+        f"{tally.table('span')}\n\n"
+        f"F1 {shown['f1']}, precision {shown['precision']}, recall {shown['recall']}, "
+        f"token accuracy {shown['accuracy']}\n"
+        f"{scheme} tags: a span needs the right type and both ends, and a tag that cannot "
+        "continue a span starts one."
+    )
+    return Scores(values, values["f1"], report, (measure,))
+
+
+def _from_totals(totals: np.ndarray) -> dict[str, float]:
+    precision, recall, f1 = rates(*totals[2:])
+    return share("accuracy", totals) | {"precision": precision, "recall": recall, "f1": f1}
+
+
+def with_intents(
+    tags: Scores, gold: Sequence[str], predicted: Sequence[str], weight: float
+) -> Scores:
+    """Add the accuracy of a label for each sentence, which makes up `weight` of the main score."""
+    counts = np.array([(meant == given, 1.0) for meant, given in zip(gold, predicted, strict=True)])
+    measure = Measure(counts, partial(share, "intent_accuracy"))
+    values = tags.values | measure.values()
+    accuracy = values["intent_accuracy"]
+    main = (1 - weight) * tags.main + weight * accuracy
+    report = f"{tags.report}\nintent accuracy {percent(accuracy)}"
+    return Scores(values, main, report, (*tags.measures, measure))
