@@ -225,7 +225,7 @@ def _is_list(value: Any) -> bool:
 
 
 def _is_empty(value: Any) -> bool:
-    if isinstance(value, str):
+    if isinstance(value, str | bytes):
         return not value.strip()
     if _is_list(value):
         return not len(value)
@@ -233,6 +233,11 @@ def _is_empty(value: Any) -> bool:
 
 
 def _text(value: Any) -> str:
+    if isinstance(value, bytes):  # as NumPy's S arrays and HDF5 keep strings
+        try:
+            return value.decode()
+        except UnicodeError:
+            raise UserError(f"the bytes {shorten(repr(value))} are not UTF-8") from None
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))  # The class 1.0 of a float array is the class 1.
     if not isinstance(value, str | int | float | np.generic):

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import unicodedata
 from array import array
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
@@ -12,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from bilstm_theano.data.text.cutting import TextStyle
+from bilstm_theano.data.text.cutting import TextStyle, normalized
 
 Indices = Sequence[int] | np.ndarray
 
@@ -104,7 +103,7 @@ class SequencesBuilder:
         ids, offsets = np.asarray(self._ids, np.int32), np.asarray(self._offsets, np.int64)
         # An accent is the same whether it was saved with its letter or after it.
         composed: defaultdict[str, int] = defaultdict(count().__next__)
-        merged = [composed[unicodedata.normalize("NFC", symbol)] for symbol in self._index]
+        merged = [composed[normalized(symbol)] for symbol in self._index]
         if len(composed) < len(merged):
             ids = np.array(merged, np.int32)[ids]
         return Sequences(ids, offsets, list(composed))

@@ -1,12 +1,12 @@
 """Saying what a reader understood, so that a misreading is seen before any training."""
 
-import unicodedata
 from collections import defaultdict
 
 import numpy as np
 
 from bilstm_theano.data.corpus import Corpus, Sequences
 from bilstm_theano.data.examples import Source, shorten
+from bilstm_theano.data.text.cutting import normalized
 from bilstm_theano.metrics.spans import detect_scheme
 from bilstm_theano.terminal import note
 
@@ -56,7 +56,7 @@ def report_lookalikes(name: str, labels: list[str]) -> None:
     """Warn of labels that are probably one label typed in two ways."""
     spellings = defaultdict(list)
     for label in labels:
-        spellings[unicodedata.normalize("NFKC", label).casefold().rstrip(".")].append(label)
+        spellings[normalized(label, "NFKC").casefold().rstrip(".")].append(label)
     for alike in [alike for alike in spellings.values() if len(alike) > 1][:5]:
         note(f"{name}: {' and '.join(map(repr, alike))} look alike but are different labels")
 

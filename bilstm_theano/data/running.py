@@ -1,9 +1,9 @@
 """Tagging data as running text, a sentence on each line."""
 
-import unicodedata
 from collections.abc import Iterable, Iterator
 
 from bilstm_theano.data.examples import Example, Source, fault, shorten, split_tokens
+from bilstm_theano.data.text.cutting import normalized
 
 
 def segmentation_tags(words: Iterable[str]) -> list[str]:
@@ -12,7 +12,7 @@ def segmentation_tags(words: Iterable[str]) -> list[str]:
 
 
 def read_segmented(name: str, lines: Iterable[str]) -> Source:
-    composed = (unicodedata.normalize("NFC", line) for line in lines)
+    composed = map(normalized, lines)
     # Any white space parts words here: some corpora use the ideographic space.
     examples = (
         Example(number, list("".join(words)), segmentation_tags(words))

@@ -89,3 +89,9 @@ def test_ready_made_tokens_are_kept():
 def test_wrong_lists_are_named(source, message):
     with pytest.raises(UserError, match=message):
         read_corpus(source, "classify")
+
+
+def test_byte_strings_are_text(tmp_path):
+    np.savez(tmp_path / "a.npz", x=X, lengths=LENGTHS, y=np.array([b"cat", "猫".encode()]))
+    assert read_corpus(tmp_path / "a.npz", "classify").labels.flat() == ["cat", "猫"]
+    assert read_corpus((X, LENGTHS, TAGS.astype("S")), "tag").tags[0] == ["0", "1"]

@@ -71,3 +71,19 @@ def test_standard_input_is_utf8_unless_told_otherwise(monkeypatch, encoding):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(data, encoding="ascii"))
     assert list(read_lines("-", encoding)) == ["你好", "", "再见"]
     assert not data.closed
+
+
+@pytest.mark.parametrize("line", [1, 7, 40])
+def test_a_damaged_byte_is_named_by_its_line(tmp_path, line):
+    lines = [text.encode() for text in SIMPLIFIED * 20]
+    lines[line - 1] = lines[line - 1][:-1]
+    with pytest.raises(UserError, match=f"line {line}: .*--encoding"):
+        lines_of(tmp_path, b"\n".join(lines))
+
+
+def test_gbk_after_a_long_english_part_is_read_and_reported(tmp_path, capsys):
+    lines = ["a fine and warm film"] * 20_000 + SIMPLIFIED
+    assert lines_of(tmp_path, "\n".join(lines).encode()) == lines
+    assert not capsys.readouterr().err
+    assert lines_of(tmp_path, "\n".join(lines).encode("gbk")) == lines
+    assert "read as GB18030, since line 20001" in capsys.readouterr().err

@@ -5,7 +5,8 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
 from functools import cache, cached_property
-from typing import Any
+from itertools import groupby
+from typing import Any, Literal
 
 from bilstm_theano.data.read_options import CUTS
 from bilstm_theano.errors import UserError
@@ -20,6 +21,7 @@ _CHARACTER = "\\S[\u0300-\u036f\u1160-\u11ff\u3099\u309a]*"
 _CURRENCIES = "$£€¥"
 # A no-break or ideographic space inside a ready-made token does not end it.
 _BETWEEN_SPACES = re.compile(r"\S(?:[^ \t\r\n]*\S)?")
+_LONG_RUN = re.compile(r"(?:[^\w\0-\x7f]|[\uff9e\uff9f]){64,}")  # that may be combining marks
 _LISTS = ("abbreviations", "condition_columns")
 
 
@@ -77,6 +79,19 @@ class TextStyle:
             return _pattern(self.inputs, self.keep_spaces)
         splits = (self.split_clitics, self.split_hyphens, self.split_currency)
         return _word_pattern(*splits, self.abbreviations)
+
+
+def normalized(text: str, form: Literal["NFC", "NFKC"] = "NFC") -> str:
+    """`unicodedata.normalize`, which alone takes quadratic time to sort a long run of marks."""
+
+    def sort_marks(run: re.Match[str]) -> str:
+        apart = "".join(
+            unicodedata.normalize("NFD" if form == "NFC" else "NFKD", c) for c in run[0]
+        )
+        groups = groupby(apart, lambda c: unicodedata.combining(c) > 0)
+        return "".join(c for _, group in groups for c in sorted(group, key=unicodedata.combining))
+
+    return unicodedata.normalize(form, _LONG_RUN.sub(sort_marks, text) if len(text) > 64 else text)
 
 
 def is_unspaced(text: str) -> bool:

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator
@@ -12,8 +13,11 @@ from typing import BinaryIO, cast
 
 from bilstm_theano.data.limits import MAX_LINE_LENGTH
 from bilstm_theano.errors import UserError
+from bilstm_theano.terminal import note
 
 _BLOCK = 65_536
+_PLAIN_LINE = re.compile(rb"^[\t\r -~]*\n", re.MULTILINE)
+_LEAST_CONFIDENCE = 0.025  # chardet gives damaged UTF-8 another alphabet at up to 0.02
 
 
 def read_lines(path: str | Path, encoding: str | None = None) -> Iterator[str]:
@@ -61,18 +65,24 @@ def _read_blocks(path: str | Path, encoding: str | None) -> Iterator[list[str]]:
 def _detect_encoding(data: bytes, path: str | Path) -> str:
     import chardet
 
-    encoding = chardet.detect(data, max_bytes=len(data))["encoding"] if data else "utf-8"
-    if encoding is None:
+    # Plain lines are alike in every encoding, and a long English part would outvote the rest.
+    answer = chardet.detect(_PLAIN_LINE.sub(b"", data))
+    encoding = answer["encoding"]
+    if encoding is None or encoding.lower() in ("ascii", "utf-8", "utf-8-sig"):
+        return "utf-8"
+    line = data.decode(errors="replace").partition("\ufffd")[0].count("\n") + 1
+    if answer["confidence"] < _LEAST_CONFIDENCE:
         raise UserError(
-            f"{path}: this is not text. Save a spreadsheet as CSV and unpack an archive; "
-            "if it is text, give --encoding"
+            f"{path}, line {line}: this is not UTF-8, and no other encoding fits the file. "
+            "Mend the line, or give --encoding"
         )
+    note(f"{path}: read as {encoding}, since line {line} is not UTF-8; --encoding chooses another")
     return encoding
 
 
 def _decoder(stream: BinaryIO, encoding: str) -> io.TextIOWrapper:
     try:
-        return io.TextIOWrapper(stream, encoding=encoding)
+        return io.TextIOWrapper(stream, encoding=encoding, errors="surrogateescape")
     except LookupError:
         raise UserError(f"--encoding {encoding} is unknown; try utf-8, gb18030 or big5") from None
 
@@ -81,6 +91,7 @@ def _split_blocks(read: Callable[[int], str], name: str) -> Iterator[list[str]]:
     done, rest = 0, ""
     try:
         while block := read(_BLOCK):
+            block.encode()  # This fails just where a byte could not be decoded.
             lines = (rest + block.replace("\ufeff", "")).split("\n")
             if len(lines[0]) > MAX_LINE_LENGTH:
                 raise UserError(
@@ -91,10 +102,10 @@ def _split_blocks(read: Callable[[int], str], name: str) -> Iterator[list[str]]:
             done += len(lines)
             yield lines
     except UnicodeError as error:
-        before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
-        line = done + before.count(b"\n") + 1
+        before = error.object[: error.start] if isinstance(error, UnicodeEncodeError) else ""
+        line = done + before.count("\n") + 1
         raise UserError(
-            f"{name}, line {line}: {error}; give the right encoding with --encoding"
+            f"{name}, line {line}: this is damaged or not text, or needs another --encoding"
         ) from None
     if rest:
         yield [rest]
