@@ -1,5 +1,6 @@
 """Pictures, drawn without pyplot so that they work in any thread and leave a notebook alone."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,6 +9,8 @@ from threading import Lock
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
+
+from bilstm_theano.terminal import note
 
 # The usual Chinese fonts of Linux, macOS and Windows.
 _CJK_FONTS = (
@@ -40,4 +43,8 @@ def picture(path: str | Path, width: float, height: float) -> Iterator[Figure]:
     with _drawing, rc_context(settings):  # type: ignore[arg-type]
         figure = Figure(figsize=(width, height), dpi=120, layout="constrained")
         yield figure
-        figure.savefig(path)
+        with warnings.catch_warnings(record=True) as caught:
+            figure.savefig(path)
+    # A warning of a missing glyph holds that character, which a terminal might obey.
+    for message in dict.fromkeys(str(warning.message) for warning in caught):
+        note(f"warning: {message}")

@@ -1,8 +1,10 @@
 """Plain text for terminals and pipes, in which users' text stays text."""
 
+import os
 import re
 import sys
 from collections.abc import Iterable, Sequence
+from typing import TextIO
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -12,9 +14,17 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
 
 
-def note(text: str) -> None:
-    """Tell the user about progress. Results go to stdout instead."""
-    print(printable(text), file=sys.stderr, flush=True)
+def note(text: str, stream: TextIO | None = None) -> None:
+    """Tell the user about progress, on stderr unless told otherwise. Results go to stdout.
+
+    The work goes on when the reader leaves, as `head` does.
+    """
+    stream = stream or sys.stderr
+    try:
+        print(printable(text), file=stream, flush=True)
+    except OSError:
+        with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+            os.dup2(nowhere.fileno(), stream.fileno())
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], left_columns: int = 1) -> str:

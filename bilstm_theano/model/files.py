@@ -3,9 +3,10 @@
 import json
 import os
 import shutil
+import time
 import zlib
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,26 +16,88 @@ from safetensors.numpy import save_file
 
 from bilstm_theano.errors import UserError
 
+_DRAFTS = ".partial"  # files being written, which nothing reads
+_READY = ".next"  # whole files that already count, on their way to their places
+_REMOVED = ".removed"  # the suffix of a mark in that folder: the file so named must go
+_WAITS = (0.01, 0.1, 0.5, 1, 3, 5)  # seconds, for a reader to close a file
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A draft to write, which takes the place of `path` once it is safely on disk."""
-    drafts = path.parent / ".partial"  # also sweeps up after a process that was killed
-    draft = drafts / path.name
-    try:
-        drafts.mkdir(parents=True, exist_ok=True)
+    with _drafts(path.parent, path) as drafts:
+        draft = drafts / path.name
         draft.touch()
         usual_mode = draft.stat().st_mode
         yield draft
         draft.chmod(usual_mode)  # safetensors makes its files private
         with draft.open("rb+") as file:
             os.fsync(file.fileno())
-        draft.replace(path)
+        _move(draft, path)
+
+
+@contextmanager
+def replacing_together(folder: Path, removing: Iterable[str] = ()) -> Iterator[Path]:
+    """A folder to write files in, which replace those of `folder` all together or not at all.
+
+    One rename decides, and the files then move one by one. So read them through `current`.
+    """
+    finish_replacing(folder)
+    with _drafts(folder, folder) as drafts:
+        yield drafts
+        for name in set(removing) - {path.name for path in drafts.iterdir()}:
+            (drafts / (name + _REMOVED)).touch()
+        _move(drafts, folder / _READY)
+    finish_replacing(folder)
+
+
+def current(path: Path) -> Path:
+    """Where the file is, even if its writer was killed in the middle of `replacing_together`."""
+    ready = path.parent / _READY / path.name
+    return ready if ready.exists() else path
+
+
+def finish_replacing(folder: Path) -> None:
+    ready = folder / _READY
+    if not ready.is_dir():
+        return
+    for path in sorted(ready.iterdir()):
+        if path.suffix == _REMOVED:
+            remove(folder / path.stem)
+            path.unlink()
+        else:
+            _move(path, folder / path.name)
+    ready.rmdir()
+
+
+def remove(path: Path) -> None:
+    with suppress(FileNotFoundError, PermissionError):  # Windows keeps a file that is being read
+        path.unlink()
+
+
+@contextmanager
+def _drafts(folder: Path, target: Path) -> Iterator[Path]:
+    drafts = folder / _DRAFTS
+    try:
+        shutil.rmtree(drafts, ignore_errors=True)  # of a process that was killed
+        drafts.mkdir(parents=True, exist_ok=True)
+        yield drafts
     except (OSError, SafetensorError) as error:
         cause = getattr(error, "strerror", None) or error
-        raise UserError(f"cannot write {path}: {cause}. What was saved before is intact.") from None
+        message = f"cannot write {target}: {cause}. What was saved before is intact."
+        raise UserError(message) from None
     finally:
         shutil.rmtree(drafts, ignore_errors=True)
+
+
+def _move(source: Path, target: Path) -> None:
+    """Windows refuses to replace a file while another program reads it."""
+    for seconds in _WAITS:
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(seconds)
+    source.replace(target)
 
 
 def write_text(path: Path, text: str) -> None:

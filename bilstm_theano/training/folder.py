@@ -2,22 +2,23 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock, Timeout
+from filelock import FileLock, SoftFileLease, Timeout
 
 from bilstm_theano.errors import UserError
 from bilstm_theano.model import saving
 from bilstm_theano.model.files import (
+    finish_replacing,
     read_arrays,
     read_json,
+    remove,
     write_arrays,
     write_json,
-    write_text,
 )
 from bilstm_theano.model.model import Model
 from bilstm_theano.training.progress import Progress
@@ -30,6 +31,7 @@ COMPARED = "compared.json"  # what `compare` needs of a finished run
 _REPORTS = (COMPARED, SCORES, CURVES, PREDICTIONS, ERRORS)
 # Removed in this order, so that what a kill leaves is never taken for more than it is.
 _FILES = (*_REPORTS, HISTORY, CHECKPOINT, saving.WEIGHTS, saving.DESCRIPTION, RECORD)
+_LEASE_SECONDS = 20
 
 
 class RunFolder:
@@ -48,21 +50,31 @@ class RunFolder:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """The system lets go of the lock when its process dies, so it is never stale."""
         if self.path.is_file():
             raise UserError(f"--out must name a folder, but {self} is a file")
         self.path.mkdir(parents=True, exist_ok=True)
         try:
-            lock = FileLock(self.path / ".lock").acquire(timeout=0)
+            lock = self._acquire()
         except Timeout:
             raise UserError(f"another run is writing {self}; choose another --out") from None
         with lock:
+            finish_replacing(self.path)
             yield
+
+    def _acquire(self) -> AbstractContextManager[Any]:
+        """The system's lock ends with its process. Where there is none, a lease runs out."""
+        try:
+            return FileLock(self.path / ".lock", fallback_to_soft=False).acquire(timeout=0)
+        except Timeout:
+            raise
+        except OSError:  # as on some clusters' file systems
+            lease = SoftFileLease(self.path / ".lease", lease_duration=_LEASE_SECONDS)
+            return lease.acquire(timeout=1.5 * _LEASE_SECONDS)
 
     def begin(self, record: Mapping[str, Any], model: Model, progress: Progress) -> None:
         """Clear what an earlier run left, or only its reports if it goes on from `progress`."""
         for name in _REPORTS if progress.step else _FILES:
-            (self.path / name).unlink(missing_ok=True)
+            remove(self.path / name)
         write_json(self.path / RECORD, record)
         if progress.step:
             self._model_id = read_json(self.path / saving.DESCRIPTION)["id"]
@@ -89,5 +101,10 @@ class RunFolder:
             raise UserError(f"{path} is not a checkpoint that this version can resume") from None
 
     def _save_history(self, progress: Progress) -> None:
-        lines = "".join(json.dumps(line) + "\n" for line in progress.history)
-        write_text(self.path / HISTORY, lines)
+        """Written in place, so that `tail -f` follows it. The checkpoint has the same lines."""
+        path = self.path / HISTORY
+        with suppress(PermissionError):  # a reader on Windows; the next checkpoint catches up
+            path.touch()
+            with path.open("r+b") as file:
+                file.write("".join(json.dumps(line) + "\n" for line in progress.history).encode())
+                file.truncate()
