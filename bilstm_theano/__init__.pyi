@@ -18,6 +18,8 @@ from .heads.records import Tagged as Tagged
 from .model.model import Model as Model
 from .model.model import load as load
 from .recurrent.cell import Cell as Cell
+from .recurrent.declarations import State as State
+from .recurrent.declarations import Weight as Weight
 from .recurrent.gru import GRU as GRU
 from .recurrent.gru import BiGRU as BiGRU
 from .recurrent.layer import Recurrent as Recurrent
@@ -26,6 +28,7 @@ from .recurrent.lstm import BiLSTM as BiLSTM
 from .recurrent.rnn import RNN as RNN
 from .recurrent.rnn import BiRNN as BiRNN
 from .recurrent.stack import Stack as Stack
+from .symbolic import config as config
 from .symbolic import grad as grad
 from .symbolic import scan as scan
 from .symbolic import shared as shared

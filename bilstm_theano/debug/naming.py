@@ -20,11 +20,15 @@ def named(
     return variable
 
 
-def pass_name(old: TensorVariable, new: TensorVariable) -> TensorVariable:
-    """Show `new` in the place of `old`."""
-    new.name, old.name = old.name, None
-    new.tag.rank = rank(old)
-    return new
+def pass_name(old: TensorVariable, new: TensorVariable, name: str) -> None:
+    """Show `new` in the place of `old`, which may be the same variable."""
+    old.name = None
+    new.name, new.tag.rank = name, rank(old)
+
+
+def state_name(argument: str) -> str:
+    """What a step's argument `h_` or `h_tm1` is the previous value of."""
+    return argument.removesuffix("_tm1").rstrip("_")
 
 
 def rank(variable: TensorVariable) -> int:

@@ -103,7 +103,10 @@ def _inside(scan: Apply, layouts: Layouts) -> Iterator[Probe]:
     for variable, sequence in zip(inner, scans.reveal(scan, inner), strict=True):
         index = returned.index(variable) if variable in returned else len(returned)
         is_state = index < n_states
-        name = variable.name if variable in watched else f"{'state' if is_state else 'out'}{index}"
+        name = variable.name
+        if variable not in watched:
+            name = getattr(variable.tag, "state", f"{'state' if is_state else 'out'}{index}")
+            name = f"new_{name}" if any(name == other.name for other in watched) else name
         axes = layout.axes
         if hasattr(variable.tag, "axes"):
             axes = (axes[0], *variable.tag.axes)

@@ -1,13 +1,12 @@
 """The GRU. Gates are stacked as reset, update, candidate."""
 
-from typing import Any
-
 from aesara.tensor import TensorVariable as Tensor
 from aesara.tensor import dot, sigmoid, tanh
 
 from bilstm_theano.debug.naming import watch
 from bilstm_theano.recurrent.cell import Cell
-from bilstm_theano.recurrent.layer import Recurrent
+from bilstm_theano.recurrent.declarations import Weight
+from bilstm_theano.recurrent.layer import OneCell
 
 
 def _step(x: Tensor, h_: Tensor, W: Tensor, U: Tensor, b: Tensor) -> list[Tensor]:
@@ -19,14 +18,19 @@ def _step(x: Tensor, h_: Tensor, W: Tensor, U: Tensor, b: Tensor) -> list[Tensor
     return [h]
 
 
-GRU_CELL = Cell(_step, name="gru", W=(3, "n_in", "n_h"), U=(3, "n_h", "n_h"), b=(3, "n_h"))
+CELL = Cell(
+    _step,
+    name="gru",
+    W=Weight(3, "n_in", "n_h", init="glorot"),
+    U=Weight(3, "n_h", "n_h", init="orthogonal"),
+    b=Weight(3, "n_h", init=0),
+)
 
 
-class GRU(Recurrent):
+class GRU(OneCell):
     """`W_s` (D, 3, n_in, n_h), `U_s` (D, 3, n_h, n_h), `b_s` (D, 3, n_h)."""
 
-    def __init__(self, n_in: int, n_h: int, **options: Any):
-        super().__init__(GRU_CELL, n_in, n_h, **options)
+    cell = CELL
 
 
 class BiGRU(GRU):

@@ -48,12 +48,12 @@ class CountSteps(Op):
 
 
 def checked_state(
-    state: TensorVariable, key: str, batch: list[TensorVariable], n_out: int
+    state: TensorVariable, key: str, batch: list[TensorVariable], shape: tuple[int, ...]
 ) -> TensorVariable:
-    """A given initial state: one row a sentence, or one vector for all."""
-    allowed = f"(B, {n_out}) or ({n_out},)" if batch else f"({n_out},)"
+    """A given initial state: one a sentence, or one for all."""
+    allowed = f"(B, {', '.join(map(str, shape))}) or {shape}" if batch else str(shape)
     message = f"the initial {key} must have shape {allowed}, with the directions side by side"
-    if not 1 <= state.ndim <= len(batch) + 1:
+    if not len(shape) <= state.ndim <= len(batch) + len(shape):
         raise UserError(message)
-    sizes = zip(state.shape, [*batch, n_out][-state.ndim :], strict=True)
+    sizes = zip(state.shape, [*batch, *shape][-state.ndim :], strict=True)
     return CheckAndRaise(UserError, message)(state, *(tensor.eq(*pair) for pair in sizes))

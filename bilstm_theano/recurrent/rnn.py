@@ -1,12 +1,11 @@
 """The vanilla RNN."""
 
-from typing import Any
-
 from aesara.tensor import TensorVariable as Tensor
 from aesara.tensor import dot, tanh
 
 from bilstm_theano.recurrent.cell import Cell
-from bilstm_theano.recurrent.layer import Recurrent
+from bilstm_theano.recurrent.declarations import Weight
+from bilstm_theano.recurrent.layer import OneCell
 
 
 def _step(x: Tensor, h_: Tensor, W: Tensor, U: Tensor, b: Tensor) -> list[Tensor]:
@@ -14,14 +13,19 @@ def _step(x: Tensor, h_: Tensor, W: Tensor, U: Tensor, b: Tensor) -> list[Tensor
     return [h]
 
 
-RNN_CELL = Cell(_step, name="rnn", W=(1, "n_in", "n_h"), U=(1, "n_h", "n_h"), b=(1, "n_h"))
+CELL = Cell(
+    _step,
+    name="rnn",
+    W=Weight(1, "n_in", "n_h", init="glorot"),
+    U=Weight(1, "n_h", "n_h", init="orthogonal"),
+    b=Weight(1, "n_h", init=0),
+)
 
 
-class RNN(Recurrent):
+class RNN(OneCell):
     """`W_s` (D, 1, n_in, n_h), `U_s` (D, 1, n_h, n_h), `b_s` (D, 1, n_h)."""
 
-    def __init__(self, n_in: int, n_h: int, **options: Any):
-        super().__init__(RNN_CELL, n_in, n_h, **options)
+    cell = CELL
 
 
 class BiRNN(RNN):

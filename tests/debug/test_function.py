@@ -114,8 +114,8 @@ def test_go_backwards_taps_and_a_sequence_that_is_no_mask():
     outputs, _ = bt.scan(step, [rates, x], [start, None], go_backwards=True)
     values = debug_function([x, rates], outputs).compute(X, MASK / 2)
     assert_array_equal(values.real("backward.scaled"), X * MASK[..., None] / 2)
-    assert_array_equal(values["backward.state0"][-1], values["backward.scaled"][-1])
-    assert_array_equal(values["backward.out1"][:-1], 2 * values["backward.state0"][1:])
+    assert_array_equal(values["backward.old"][-1], values["backward.scaled"][-1])
+    assert_array_equal(values["backward.out1"][:-1], 2 * values["backward.old"][1:])
 
 
 def test_the_gradient_by_h_is_the_product_of_jacobians():
