@@ -80,7 +80,7 @@ class Cell:
     @cached_property
     def draws(self) -> dict[str, Draw]:
         """How each weight starts in training: as declared, or as suits its use in the step."""
-        _, weights, states = self._graph
+        _, weights, states = self._graph()
         return {
             key: weight.draw or step_graph.suitable_draw(weight.sizes, variable, states)
             for (key, weight), variable in zip(self.weights.items(), weights, strict=True)
@@ -89,13 +89,12 @@ class Cell:
     @cached_property
     def fingerprint(self) -> str:
         """Changes with what the step computes and with its shapes, but not with any name."""
-        inputs, weights, states = self._graph
+        inputs, weights, states = self._graph()
         kinds: list[State | Weight] = [*self.state_kinds.values(), *self.weights.values()]
         shapes = [shape_of(kind.sizes, 1009, 5040) for kind in kinds]  # equal however spelt
         starts = [kind.init for kind in self.state_kinds.values()]
         return step_graph.digest([*inputs, *weights], states, f"{shapes} {starts}")
 
-    @cached_property
     def _graph(self) -> tuple[list[Tensor], list[Tensor], list[Tensor]]:
         """One step on a batch: its other arguments, its weights, and the new states."""
 

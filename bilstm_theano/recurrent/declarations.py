@@ -4,6 +4,7 @@ import ast
 import math
 import operator
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -70,13 +71,13 @@ def shape_of(sizes: Sequence[Size], n_in: int, n_h: int) -> Shape:
         ) from None
 
 
-def uniform(limit: float) -> Draw:
-    return lambda rng, shape: rng.uniform(-limit, limit, shape)
+def uniform(rng: np.random.Generator, shape: Shape, limit: float = 0.1) -> np.ndarray:
+    return rng.uniform(-limit, limit, shape)
 
 
-def constant(value: ArrayLike) -> Draw:
+def constant(value: ArrayLike, rng: np.random.Generator, shape: Shape) -> np.ndarray:
     """A number, or one for each entry of the first axis."""
-    return lambda rng, shape: np.broadcast_to(value, shape[::-1]).T
+    return np.broadcast_to(value, shape[::-1]).T
 
 
 def glorot(rng: np.random.Generator, shape: Shape) -> np.ndarray:
@@ -105,7 +106,7 @@ def _draw_of(init: float | Sequence[float] | str | Draw, sizes: Sequence[Size]) 
         if len(sizes) > 1 and init in ("glorot", "orthogonal"):
             return glorot if init == "glorot" else orthogonal
     elif np.shape(init) in [(), tuple(sizes[:1])]:
-        return constant(init)
+        return partial(constant, init)
     raise UserError(
         f"init={init!r} does not suit a weight of {tuple(sizes)}: give a number, one for each "
         "entry of the first axis, 'glorot' or 'orthogonal' for matrices, or f(rng, shape)"

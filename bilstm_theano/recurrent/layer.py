@@ -5,6 +5,7 @@ Axes: T time, B batch, D directions (forward, then backward).
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import aesara
 import numpy as np
@@ -76,11 +77,9 @@ class Recurrent(Debuggable):
         rng = np.random.default_rng(seed)
 
         def stacked(name: str, sizes: Sequence[Size], declared: Draw | None) -> SharedVariable:
-            draw = (
-                (declared or uniform(0.1))
-                if initialize_range is None
-                else uniform(initialize_range)
-            )
+            draw = declared or uniform
+            if initialize_range is not None:
+                draw = partial(uniform, limit=initialize_range)
             return aesara.shared(self._drawn(name, sizes, draw, rng), name=name, borrow=True)
 
         self.weights = {
@@ -88,7 +87,7 @@ class Recurrent(Debuggable):
             for key, weight in cell.weights.items()
         }
         self.initial = {
-            key: stacked(f"{key}0", kind.sizes, constant(kind.init) if kind.init else None)
+            key: stacked(f"{key}0", kind.sizes, partial(constant, kind.init) if kind.init else None)
             for key, kind in cell.state_kinds.items()
             if train_initial
         }

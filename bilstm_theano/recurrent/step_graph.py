@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Sequence
+from functools import partial
 
 from aesara.graph import Constant, Op, Variable
 from aesara.graph.basic import io_toposort
@@ -26,7 +27,7 @@ def suitable_draw(sizes: Sequence[Size], weight: Variable, outputs: Sequence[Var
     if len(sizes) > 1 and (is_multiplied or all(isinstance(size, str) for size in sizes[-2:])):
         return orthogonal if sizes[-2] == "n_h" and "n_h" in str(sizes[-1]) else glorot
     is_gain = bool(uses) and all(op == mul for op in uses)  # near 0, it would let nothing through
-    return constant(1) if is_gain else uniform(0.1)
+    return partial(constant, 1) if is_gain else uniform
 
 
 def digest(inputs: Sequence[Variable], outputs: Sequence[Variable], more: str = "") -> str:

@@ -1,5 +1,4 @@
-import subprocess
-import sys
+import pickle
 
 import numpy as np
 import own_cells
@@ -8,7 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from numpy_cells import padded_batch
 
 import bilstm_theano as bt
-from bilstm_theano.recurrent.catalog import BUILT_IN, find_cell
+from bilstm_theano.cell_names import BUILT_IN
+from bilstm_theano.recurrent.finding import built_in_cell, own_cell
 
 T = bt.tensor
 seq_x, mask = T.ftensor3("seq_x"), T.fmatrix("mask")
@@ -23,7 +23,7 @@ def initialized(cell, n_in=5, n_h=6, seed=0):
 
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_built_in_cells_start_training_from_the_draws_of_the_first_release(name):
-    weights, rng = initialized(find_cell(name)), np.random.default_rng(0)
+    weights, rng = initialized(built_in_cell(name)), np.random.default_rng(0)
     W = rng.random(weights["W_s"].shape, dtype=np.float32)
     assert_array_equal(weights.pop("W_s"), (W - 0.5) * float(2 * np.sqrt(6 / 11)))
     q, r = np.linalg.qr(rng.standard_normal(weights["U_s"].shape))
@@ -151,7 +151,7 @@ def test_the_fingerprint_follows_the_maths_and_the_shapes_alone():
 
 
 def test_fingerprints_stay_what_saved_models_hold():
-    cells = [own_cells.mingru, own_cells.memory, find_cell("lstm")]
+    cells = [own_cells.mingru, own_cells.memory, built_in_cell("lstm")]
     assert [cell.fingerprint for cell in cells] == [
         "fa18d15761525bfa",
         "64d846040440dcfd",
@@ -160,7 +160,7 @@ def test_fingerprints_stay_what_saved_models_hold():
 
 
 def test_cells_are_found_by_file_and_name(tmp_path):
-    assert find_cell(f"{own_cells.__file__}:memory").fingerprint == own_cells.memory.fingerprint
+    assert own_cell(f"{own_cells.__file__}:memory").fingerprint == own_cells.memory.fingerprint
     (tmp_path / "broken.py").write_text("x = 1\nprint(y)\n")
     for text, cause in [
         (f"{own_cells.__file__}:_mingru", r"no bt.Cell called '_mingru'; it has \['mingru', "),
@@ -169,12 +169,13 @@ def test_cells_are_found_by_file_and_name(tmp_path):
         (own_cells.__file__, "FILE.py:NAME"),
     ]:
         with pytest.raises(bt.UserError, match=cause):
-            find_cell(text)
+            own_cell(text)
 
 
-def test_the_table_of_cells_loads_no_aesara():
-    code = "import sys, bilstm_theano.recurrent.catalog; sys.exit('aesara' in sys.modules)"
-    subprocess.run([sys.executable, "-c", code], check=True)
+def test_cells_can_be_pickled():
+    for cell in built_in_cell("gru"), own_cells.memory, own_cell(f"{own_cells.__file__}:memory"):
+        weights = initialized(cell)
+        np.testing.assert_equal(initialized(pickle.loads(pickle.dumps(cell))), weights)
 
 
 @pytest.mark.parametrize(
