@@ -1,1 +1,1 @@
-"""Readers, vocabularies and batches. NumPy only."""
+"""From files, folders and data in memory to a corpus. Importing it needs NumPy alone."""

@@ -2,6 +2,7 @@
 
 import re
 from array import array
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from bilstm_theano.data import limits
-from bilstm_theano.data.choose import plain_name
 from bilstm_theano.data.corpus import Corpus, Frames, SequencesBuilder, offsets_of
 from bilstm_theano.data.describe import describe, report_doubts, report_lookalikes
 from bilstm_theano.data.examples import (
@@ -23,66 +23,51 @@ from bilstm_theano.data.examples import (
     split_tokens,
 )
 from bilstm_theano.data.numbers import is_vector, parse_frames, parse_vector
-from bilstm_theano.data.read_options import ReadOptions
+from bilstm_theano.data.reading import Reading
 from bilstm_theano.data.text.cutting import TextStyle
 from bilstm_theano.data.text.style import style_of_texts, style_of_tokens, with_outputs
+from bilstm_theano.data.wanted import Wanted
 from bilstm_theano.errors import UserError
-from bilstm_theano.features.vocabulary import count_symbols
 
 
-def build_corpus(source: Source, task: str, options: ReadOptions, like: TextStyle | None) -> Corpus:
+def build_corpus(source: Source, reading: Reading) -> Corpus:
+    name, wanted = reading.name, reading.wanted
     sample, examples = peek(source.examples)
     sample = [example for example in sample if not _is_empty(example.input)]
     if not sample:
-        raise UserError(f"{source.name}: there are no examples in it")
-    builder = _Builder(task, options, sample, like)
+        raise reading.error("there are no examples in it")
+    builder = _Builder(reading, sample)
     empty = []
     for example in examples:
-        if _is_empty(example.input) and (task != "tag" or _is_empty(example.target)):
+        if _is_empty(example.input) and (wanted.target != "tags" or _is_empty(example.target)):
             empty.append(example.line)
             continue
         try:
             builder.add(example)
         except UserError as error:
-            raise fault(source.name, example.line, error, source.unit) from None
-    report_skipped(source.name, "examples with an empty input", empty, source.unit)
+            raise fault(name, example.line, error, source.unit) from None
+    report_skipped(name, "examples with an empty input", empty, source.unit)
 
     corpus = builder.build()
     if corpus.labels is not None:
-        report_lookalikes(source.name, corpus.labels.symbols)
-    if like is None:
-        report_doubts(source, corpus, task)
+        report_lookalikes(name, corpus.labels.symbols)
+    if reading.like is None:
+        report_doubts(reading, source, corpus)
         style = replace(builder.final_style(corpus), target_first=source.target_first)
         corpus = replace(corpus, style=replace(style, condition_columns=source.condition_columns))
-    elif corpus.vectors is not None and source.condition_columns and like.condition_columns:
-        corpus = replace(corpus, vectors=corpus.vectors[:, _training_order(source, like)])
-    return replace(corpus, description=describe(corpus, task, f"{source.name}: {source.layout}"))
-
-
-def _training_order(source: Source, like: TextStyle) -> Sequence[int]:
-    """Where this file has each of the training file's condition columns."""
-    here, wanted = (list(map(plain_name, each.condition_columns)) for each in (source, like))
-    if here == wanted:
-        return range(len(here))
-    if sorted(here) != sorted(set(wanted)):
-        raise UserError(
-            f"{source.name}: its condition's columns are {', '.join(source.condition_columns)}, "
-            f"but training's were {', '.join(like.condition_columns)}; "
-            "rename them or give --input-column"
-        )
-    return list(map(here.index, wanted))
+    return replace(corpus, description=describe(corpus, f"{name}: {source.layout}"))
 
 
 class _Builder:
-    def __init__(
-        self, task: str, options: ReadOptions, sample: list[Example], like: TextStyle | None
-    ) -> None:
-        self.task, self.options = task, options
-        self.input_kind = _input_kind(task, sample)
-        self.has_intents = task == "tag" and sample[0].label is not None
-        self.style = like or self._first_style(sample)
+    def __init__(self, reading: Reading, sample: list[Example]) -> None:
+        self.target, self.options = reading.wanted.target, reading.options
+        self.input_kind = _input_kind(reading.wanted, sample)
+        self.has_intents = self.target == "tags" and sample[0].label is not None
+        self.style = reading.like or self._first_style(sample)
         self.max_length = (
-            limits.MAX_OUTPUT_LENGTH if task == "seq2seq" else limits.MAX_SEQUENCE_LENGTH
+            limits.MAX_OUTPUT_LENGTH
+            if reading.wanted.inputs == "text"
+            else limits.MAX_SEQUENCE_LENGTH
         )
         self.parts: dict[str, SequencesBuilder] = {}
         self.numbers, self.frame_counts, self.width = array("f"), array("q"), 0
@@ -93,7 +78,7 @@ class _Builder:
         if self.input_kind == "text":
             texts = [example.input for example in sample if isinstance(example.input, str)]
             style = style_of_texts(texts, self.options.input_symbols)
-        if self.task in ("generate", "seq2seq"):
+        if self.target == "outputs":
             targets = [example.target for example in sample]
             outputs = [list(map(str, t)) if _is_list(t) else str(t) for t in targets]
             style = with_outputs(style, outputs, self.options.output_symbols)
@@ -103,7 +88,8 @@ class _Builder:
         """Ready-made tokens say how to cut raw text only once they are all counted."""
         if self.input_kind != "tokens" or corpus.tokens is None:
             return self.style
-        style = style_of_tokens(count_symbols(corpus.tokens))
+        counts = corpus.tokens.counts().tolist()
+        style = style_of_tokens(Counter(dict(zip(corpus.tokens.symbols, counts, strict=True))))
         tags = set(corpus.tags.symbols) if corpus.tags else {""}
         marks_words = tags <= set("BMIES") and ("B" in tags or tags == {"S"})
         return replace(
@@ -117,13 +103,13 @@ class _Builder:
     def add(self, example: Example) -> None:
         length = self._add_input(example.input)
         limits.check_length(length, self.max_length)
-        if self.task == "tag":
+        if self.target == "tags":
             self._add_tags(_strings(example.target), length)
             if self.has_intents:
                 self._add_label(example.label)
             elif example.label is not None:
                 raise UserError("it has an intent, and the first example has none")
-        elif self.task == "classify":
+        elif self.target == "labels":
             self._add_label(example.target)
         else:
             self._add_output(example.target)
@@ -136,7 +122,7 @@ class _Builder:
             return self._add_numbers(parse_vector(value)[None])
         if self.input_kind == "frames":
             return self._add_numbers(parse_frames(value))
-        ready_made = self.task == "tag" or _is_list(value)
+        ready_made = self.target == "tags" or _is_list(value)
         tokens = _strings(value) if ready_made else self.style.split(_text(value))
         self._add("tokens", tokens)
         return len(tokens)
@@ -211,13 +197,13 @@ class _Builder:
         return Corpus(**parts, style=self.style)
 
 
-def _input_kind(task: str, sample: list[Example]) -> str:
-    if task == "generate":
+def _input_kind(wanted: Wanted, sample: list[Example]) -> str:
+    if wanted.inputs == "condition":
         return "vector" if mostly(is_vector(example.input) for example in sample) else "label"
     first = sample[0].input
-    if task != "seq2seq" and _is_list(first) and _is_list(first[0]):
+    if wanted.inputs == "sequence" and _is_list(first) and _is_list(first[0]):
         return "frames"
-    return "tokens" if task == "tag" or _is_list(first) else "text"
+    return "tokens" if wanted.target == "tags" or _is_list(first) else "text"
 
 
 def _is_list(value: Any) -> bool:

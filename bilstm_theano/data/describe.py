@@ -6,6 +6,7 @@ import numpy as np
 
 from bilstm_theano.data.corpus import Corpus, Sequences
 from bilstm_theano.data.examples import Source, shorten
+from bilstm_theano.data.reading import Reading
 from bilstm_theano.data.text.cutting import normalized
 from bilstm_theano.metrics.spans import detect_scheme
 from bilstm_theano.terminal import note
@@ -14,7 +15,7 @@ _SYMBOL_NAMES = {"words": "words", "whitespace": "tokens", "characters": "charac
 _SCHEME_SAMPLE = 2_000
 
 
-def describe(corpus: Corpus, task: str, heading: str) -> str:
+def describe(corpus: Corpus, heading: str) -> str:
     style = corpus.style
     sizes = [f"{len(corpus):,} examples"]
     if corpus.tokens is not None:
@@ -30,17 +31,17 @@ def describe(corpus: Corpus, task: str, heading: str) -> str:
         purpose = ", for word segmentation" if style.segmentation else ""
         lines.append(_classes(corpus.tags, f"{scheme} tags{purpose}"))
     if corpus.labels is not None:
-        name = {"tag": "intents", "generate": "conditions"}.get(task, "labels")
+        name = "intents" if corpus.tags else "conditions" if corpus.outputs else "labels"
         lines.append(_classes(corpus.labels, name))
     if corpus.outputs is not None:
         lines.append(f"outputs: {_size(corpus.outputs, _SYMBOL_NAMES[style.outputs])}")
     return "\n  ".join([*lines, f"first: {_first_example(corpus)}"])
 
 
-def report_doubts(source: Source, corpus: Corpus, task: str) -> None:
+def report_doubts(reading: Reading, source: Source, corpus: Corpus) -> None:
     """Warn of training data that can be read, but probably not as it was meant."""
-    name, targets = source.name, {"tag": corpus.tags, "classify": corpus.labels}.get(task)
-    if task == "tag" and len(corpus) == 1 and source.unit == "line":
+    name, targets = reading.name, None if corpus.outputs else corpus.tags or corpus.labels
+    if corpus.tags and len(corpus) == 1 and source.unit == "line":
         note(
             f"{name}: it is all one sentence. Put a blank line after each sentence, or give "
             "--task if each line is an example"

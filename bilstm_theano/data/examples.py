@@ -30,7 +30,6 @@ class Example(NamedTuple):
 class Source:
     """A stream of examples, not yet checked or cut into symbols."""
 
-    name: str
     layout: str  # the format and columns, in words
     examples: Iterable[Example]
     unit: str = "line"  # what Example.line counts

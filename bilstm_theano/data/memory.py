@@ -6,53 +6,44 @@ from typing import Any
 import numpy as np
 
 from bilstm_theano.data.examples import Example, Source, fault, peek, shorten
-from bilstm_theano.data.folders import read_classes
-from bilstm_theano.data.numbers import read_features
-from bilstm_theano.data.read_options import ReadOptions
-from bilstm_theano.data.records import table_of_records
-from bilstm_theano.data.rows import read_rows
-from bilstm_theano.errors import UserError
-
-_NAME = "data in memory"
-_SHAPES = {
-    "tag": "(tokens, tags) or (tokens, tags, intent)",
-    "classify": "(text, label)",
-    "generate": "(condition, text)",
-    "seq2seq": "(source, target)",
-}
+from bilstm_theano.data.formats.arrays import padded_examples
+from bilstm_theano.data.formats.classes import class_examples
+from bilstm_theano.data.reading import Reading
+from bilstm_theano.data.tables.table import Table, table_of_records
 
 
-def read_memory(data: Any, task: str, options: ReadOptions, target_first: bool | None) -> Source:
+def read_memory(data: Any, reading: Reading) -> Source | Table:
     """A list of examples or records, a tuple of columns, or a dictionary of arrays or classes."""
+    wanted = reading.wanted
+    shape = f"({', '.join(wanted.sides)})"
     if isinstance(data, Mapping):
         if "x" in data and np.ndim(next(iter(data["x"]), 0)) == 2:
-            return read_features(data, task, _NAME)
-        if task in ("classify", "generate") and all(map(_is_collection, data.values())):
-            return read_classes(_NAME, data, task)
+            return padded_examples(data, reading)
+        if wanted.label_side is not None and all(map(_is_collection, data.values())):
+            return class_examples(data, reading)
     if isinstance(data, Mapping) or not isinstance(data, Iterable):
-        raise UserError(f"--task {task} takes a path or a list of {_SHAPES[task]}")
+        raise reading.error(f"--task {wanted.task} takes a path or a list of {shape}")
     if isinstance(data, tuple) and len(data) in (2, 3) and all(map(_is_collection, data)):
-        if getattr(data[0], "ndim", 0) == 3 and task != "generate":
+        if getattr(data[0], "ndim", 0) == 3 and wanted.inputs != "condition":
             names = ("x", "lengths", "y") if len(data) == 3 else ("x", "y")
-            return read_features(dict(zip(names, data, strict=True)), task, _NAME)
+            return padded_examples(dict(zip(names, data, strict=True)), reading)
         if len(sizes := set(map(len, data))) > 1:
-            raise UserError(f"{_NAME}: its columns differ in length: {sorted(sizes)}")
+            raise reading.error(f"its columns differ in length: {sorted(sizes)}")
         data = zip(*data, strict=True)
 
     sample, items = peek(enumerate(data, 1))
     if sample and all(isinstance(item, Mapping) for _, item in sample):
-        table = table_of_records(_NAME, "records", items, "example")
-        return read_rows(_NAME, table, task, options, target_first)
-    return Source(_NAME, "a list of examples", _examples(items, task), unit="example")
+        return table_of_records(reading, "records", items, "example")
+
+    def examples() -> Iterator[Example]:
+        for number, item in items:
+            if not _is_collection(item) or not 2 <= len(item) <= 2 + (wanted.target == "tags"):
+                cause = f"expected {shape}, found {shorten(repr(item))}"
+                raise fault(reading.name, number, cause, "example")
+            yield Example(number, *item)
+
+    return Source("a list of examples", examples(), "example")
 
 
 def _is_collection(value: Any) -> bool:
     return isinstance(value, Sized) and not isinstance(value, str | bytes | Mapping)
-
-
-def _examples(items: Iterable[tuple[int, Any]], task: str) -> Iterator[Example]:
-    for number, item in items:
-        if not _is_collection(item) or len(item) not in ((2, 3) if task == "tag" else (2,)):
-            cause = f"expected {_SHAPES[task]}, found {shorten(repr(item))}"
-            raise fault(_NAME, number, cause, "example")
-        yield Example(number, *item)

@@ -4,19 +4,19 @@ import math
 import re
 import zipfile
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
 
 import numpy as np
 
-from bilstm_theano.data.examples import Example, Source, shorten
+from bilstm_theano.data.examples import shorten
 from bilstm_theano.data.text.lines import open_bytes
 from bilstm_theano.errors import UserError
 
 _COLOR = re.compile("#([0-9a-f]{3}|[0-9a-f]{6})", re.IGNORECASE)
-_ARRAY_NAMES = "x (B, T, n_in), y (B, T) or (B,), and lengths (B,) or mask (B, T)"
+ARRAY_NAMES = "x (B, T, n_in), y (B, T) or (B,), and lengths (B,) or mask (B, T)"
 
 
 def is_number(text: str) -> bool:
@@ -96,7 +96,7 @@ def unpad(arrays: Mapping[str, Any], key: str, name: object) -> list[np.ndarray]
     """The real positions of each row of arrays[key], by arrays["lengths"] or arrays["mask"]."""
     if np.ndim(arrays.get("x", 0)) != 3:
         found = ", ".join(f"{key} {np.shape(value)}" for key, value in arrays.items())
-        raise UserError(f"{name}: expected the arrays {_ARRAY_NAMES}; found {found or 'none'}")
+        raise UserError(f"{name}: expected the arrays {ARRAY_NAMES}; found {found or 'none'}")
     rows, steps, _ = np.shape(arrays["x"])
     if "mask" in arrays:
         mask = np.asarray(arrays["mask"])
@@ -111,21 +111,3 @@ def unpad(arrays: Mapping[str, Any], key: str, name: object) -> list[np.ndarray]
     if values.shape[:2] != mask.shape:
         raise UserError(f"{name}: {key} must have shape {mask.shape}, not {values.shape}")
     return [row[real] for row, real in zip(values, mask.astype(bool), strict=True)]
-
-
-def read_features(arrays: Mapping[str, Any], task: str, name: str) -> Source:
-    """Padded feature arrays, for tag and classify."""
-    if task not in ("tag", "classify"):
-        raise UserError(f"{name}: feature arrays are for --task tag and --task classify")
-    inputs = unpad(arrays, "x", name)
-    if "y" not in arrays:
-        raise UserError(f"{name}: y is missing; expected the arrays {_ARRAY_NAMES}")
-    targets: Sequence[Any]
-    if task == "tag":
-        targets = [row.tolist() for row in unpad(arrays, "y", name)]
-    elif np.shape(arrays["y"]) == (len(inputs),):
-        targets = list(arrays["y"])
-    else:
-        raise UserError(f"{name}: y must have shape ({len(inputs)},), not {np.shape(arrays['y'])}")
-    examples = map(Example, range(1, len(inputs) + 1), inputs, targets)
-    return Source(name, "feature arrays", examples, unit="example")

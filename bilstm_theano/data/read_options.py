@@ -2,17 +2,16 @@
 
 from dataclasses import dataclass
 
+from bilstm_theano.data.formats.registry import FORMATS
+from bilstm_theano.data.text.cutting import CUTS
 from bilstm_theano.options import option
-
-FORMATS = ("columns", "conllu", "segmented", "slashed", "csv", "tsv", "jsonl", "fasttext", "lines")
-CUTS = ("words", "whitespace", "characters")
 
 
 @dataclass(frozen=True)
 class ReadOptions:
     """Reading data"""
 
-    format: str | None = option(None, "the layout of the files", choices=FORMATS)
+    format: str | None = option(None, "the layout of the files", choices=tuple(FORMATS))
     encoding: str | None = option(None, "the text encoding, such as gbk", metavar="NAME")
     input_column: str | None = option(
         None,

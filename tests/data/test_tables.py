@@ -136,7 +136,7 @@ def test_whatever_is_skipped_or_doubtful_is_reported(read, capsys):
         ("a.csv", "id,text,label\n1,,a\n2,,b\n", "no examples"),
         ("a.csv", "id,label\n1,a\n2,b\n3,a\n4,b\n", "cannot tell"),
         ("a.tsv", "1\tcut in\ntwo\n0\twhole text\n", "line 2: .*line break"),
-        ("a.txt", "__label__a __label__b both", "line 1: 2 __label__ marks"),
+        ("a.txt", "__label__a __label__b both", "several labels"),
         ("a.jsonl", '{"text": "a", "label": 1}\n{"text": ', "line 2: broken JSON"),
         ("a.jsonl", '{"text": "\\ud83d", "label": 1}', "line 1: broken JSON"),
         ("a.jsonl", '{"text": "a", "label": [1, 2]}', "several labels"),

@@ -3,7 +3,7 @@ import json
 import pytest
 from reading import read_corpus
 
-from bilstm_theano.data.columns import read_predictions
+from bilstm_theano.data.conlleval import read_predictions
 from bilstm_theano.data.limits import MAX_SEQUENCE_LENGTH
 from bilstm_theano.errors import UserError
 
@@ -81,7 +81,7 @@ def test_a_column_is_chosen_by_number(read):
         ("\n \n", "no examples"),
         (CLEAN.replace("stayed O", "stayed"), r"data\.txt, line 6: 1 columns"),
         (CLEAN.replace(" ", "\t").replace("stayed\tO", "New York\t"), "line 6"),
-        ("just\nwords\n", "one column"),
+        ("just\nwords\n", "in no format that holds tokens and tags"),
         ("a/X b/Y c\n", "line 1: 'c' is not token/TAG"),
         ("a O\n" * (MAX_SEQUENCE_LENGTH + 1), "the limit is 50,000"),
         ("a b c\tO O O\nd e\tO O\nf g h\tO O\n", "line 3: 3 tokens but 2 tags"),
@@ -114,7 +114,7 @@ def test_conllu_tags_only_syntactic_words(read):
         read(text, "tag", target_column="deprel")
     with pytest.raises(UserError, match="line 8: CoNLL-U has 10 columns"):
         read(text + "5\tcut", "tag", "a.conllu")
-    with pytest.raises(UserError, match="is for --task tag"):
+    with pytest.raises(UserError, match="has no labels, which --task classify needs"):
         read(text, "classify")
 
 

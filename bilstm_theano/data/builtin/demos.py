@@ -9,6 +9,7 @@ from bilstm_theano.data.builtin import flights
 from bilstm_theano.data.corpus import Corpus
 from bilstm_theano.data.examples import Example, Source
 from bilstm_theano.data.read_options import ReadOptions
+from bilstm_theano.data.reading import Reading
 from bilstm_theano.data.text.cutting import TextStyle
 from bilstm_theano.data.wanted import Wanted
 
@@ -115,8 +116,8 @@ def demo(recipe: Recipe, wanted: Wanted) -> Demo:
             if (key := target if wanted.inputs == "condition" else given) not in taken:
                 taken.add(key)
                 examples.append(Example(len(examples) + 1, given, target))
-        source = Source(f"demo ({split})", f"synthetic {recipe.title}", examples)
-        return build_corpus(source, wanted.task, ReadOptions(), like)
+        source = Source(f"synthetic {recipe.title}", examples)
+        return build_corpus(source, Reading(f"demo ({split})", wanted, ReadOptions(), like))
 
     train = part("train", recipe.train_size, None)
     dev, test = (part(split, _HELD_OUT_SIZE, train.style) for split in ("dev", "test"))

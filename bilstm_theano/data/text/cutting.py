@@ -8,9 +8,9 @@ from functools import cache, cached_property
 from itertools import groupby
 from typing import Any, Literal
 
-from bilstm_theano.data.read_options import CUTS
 from bilstm_theano.errors import UserError
 
+CUTS = ("words", "whitespace", "characters")
 # Han and kana are written without spaces, and so are their full-width punctuation marks.
 UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
 _TIGHT = re.compile(f"[{UNSPACED}\u3001-\u303f\uff01-\uff65]")

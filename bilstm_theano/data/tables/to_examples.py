@@ -4,45 +4,45 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from bilstm_theano.data.choose import choose_columns, plain_name
 from bilstm_theano.data.examples import Example, Source, mostly, peek, shorten
-from bilstm_theano.data.read_options import ReadOptions
-from bilstm_theano.data.tables import Row, Table
-from bilstm_theano.errors import UserError
+from bilstm_theano.data.reading import Reading
+from bilstm_theano.data.tables.column_choice import choose_columns
+from bilstm_theano.data.tables.header import plain_name
+from bilstm_theano.data.tables.table import Row, Table
 
 _SENTENCE_NUMBER = re.compile("sent(ence)?(id|idx|no|number)?")
 _PRINTED_LIST = re.compile(r"""\[(['"].*['"]|[\d,\s]+)\]""", re.DOTALL)
 _LIST_OF_REFERENCES = ("refs", "references")
 
 
-def read_rows(
-    name: str, table: Table, task: str, options: ReadOptions, target_first: bool | None
-) -> Source:
+def examples_of(table: Table, reading: Reading) -> Source:
+    wanted = reading.wanted
     sample, rows = peek(table.rows)
     cells = [row for _, row in sample if row]
     if not cells:
-        raise UserError(f"{name}: there are no examples in it")
+        raise reading.error("there are no examples in it")
     names = list(map(plain_name, table.names))
-    inputs, targets = choose_columns(name, table.names, cells, task, options, target_first)
-    if len(targets) > 1 and task in ("tag", "classify"):
-        raise UserError(f"{name}: --target-column must name one column for --task {task}")
-    if len(inputs) > 1 and task == "tag":
-        raise UserError(f"{name}: --input-column must name one column for --task tag")
-    if task == "classify" and options.target_column is None and target_first is None:
-        _check_labels_recur(name, [row[targets[0]] for row in cells])
-    tags = [row[targets[0]] for row in cells] if task == "tag" else []
+    inputs, targets = choose_columns(reading, table.names, cells)
+    is_vector = wanted.inputs == "condition" and len(inputs) > 1 and bool(names)
+    if is_vector and reading.like and reading.like.condition_columns:
+        inputs = _in_training_order(reading, inputs, table.names, reading.like.condition_columns)
+    if wanted.target == "labels" and len(targets) > 1:
+        raise reading.error("--target-column must name one column of labels")
+    if wanted.target == "labels" and reading.options.target_column is None and not reading.like:
+        _check_labels_recur(reading, [row[targets[0]] for row in cells])
+    tags = [row[targets[0]] for row in cells] if wanted.target == "tags" else []
     if mostly(isinstance(cell, str) and _PRINTED_LIST.fullmatch(cell) for cell in tags):
-        raise UserError(
-            f"{name}: its tags are printed lists, such as {shorten(tags[0])}. Save the table as "
+        raise reading.error(
+            f"its tags are printed lists, such as {shorten(tags[0])}. Save the table as "
             'JSON Lines; in pandas, to_json("data.jsonl", orient="records", lines=True)'
         )
 
     used = inputs + targets
     others = [i for i in range(len(names)) if i not in used]
     examples: Iterable[Example]
-    if task != "tag":
+    if wanted.target != "tags":
         listed = bool(names) and names[targets[0]] in _LIST_OF_REFERENCES
-        examples = _pairs(rows, inputs, targets, task, listed)
+        examples = _pairs(rows, inputs, targets, wanted.inputs == "condition", listed)
     elif all(isinstance(row[targets[0]], str) for row in cells) and not mostly(
         " " in row[targets[0]] for row in cells
     ):
@@ -60,25 +60,36 @@ def read_rows(
         listing = [repr(table.names[i]) if names else str(i + 1) for i in columns]
         return ", ".join(listing if len(listing) <= 6 else [*listing[:3], "...", listing[-1]])
 
-    layout = f"{table.format}, input in column {titles(inputs)} and target in {titles(targets)}"
+    layout = f"{table.layout}, input in column {titles(inputs)} and target in {titles(targets)}"
     if unused := [i for i in range(len(cells[0])) if i not in used]:
         layout += f" (not used: {titles(unused)})"
-    is_vector = task == "generate" and len(inputs) > 1 and bool(names)
     columns = tuple(table.names[i] for i in inputs) if is_vector else ()
-    return Source(name, layout, examples, table.unit, targets[0] < inputs[0], columns)
+    return Source(layout, examples, table.unit, targets[0] < inputs[0], columns)
 
 
-def _check_labels_recur(name: str, labels: list[Any]) -> None:
+def _in_training_order(
+    reading: Reading, inputs: list[int], names: list[str], trained: Sequence[str]
+) -> list[int]:
+    here, there = [plain_name(names[i]) for i in inputs], list(map(plain_name, trained))
+    if here != there and sorted(here) != sorted(set(there)):
+        raise reading.error(
+            f"its condition's columns are {', '.join(names[i] for i in inputs)}, but training's "
+            f"were {', '.join(trained)}; rename them or give --input-column"
+        )
+    return inputs if here == there else [inputs[here.index(name)] for name in there]
+
+
+def _check_labels_recur(reading: Reading, labels: list[Any]) -> None:
     distinct = len(set(map(str, labels)))
     if distinct > max(0.6 * len(labels), 20):
-        raise UserError(
-            f"{name}: {distinct:,} of its first {len(labels):,} labels differ, so that is hardly "
+        raise reading.error(
+            f"{distinct:,} of its first {len(labels):,} labels differ, so that is hardly "
             "the label column; give --target-column"
         )
 
 
 def _pairs(
-    rows: Iterable[Row], inputs: list[int], targets: list[int], task: str, listed: bool
+    rows: Iterable[Row], inputs: list[int], targets: list[int], numeric: bool, listed: bool
 ) -> Iterator[Example]:
     """An example for each row, or for each of a row's references."""
     for number, row in rows:
@@ -87,7 +98,7 @@ def _pairs(
         value = row[inputs[0]]
         if len(inputs) > 1:
             values = [row[i] for i in inputs]
-            value = values if task == "generate" else " ".join(str(v or "") for v in values)
+            value = values if numeric else " ".join(str(v or "") for v in values)
         references = [row[i] for i in targets]
         if listed and isinstance(references[0], list):
             references = references[0]

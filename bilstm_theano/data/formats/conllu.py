@@ -1,20 +1,27 @@
 """CoNLL-U, the format of Universal Dependencies."""
 
+import re
 from collections.abc import Iterable, Iterator
 
-from bilstm_theano.data.choose import pick_column
-from bilstm_theano.data.columns import sentence_blocks
-from bilstm_theano.data.examples import Example, Source, fault
-from bilstm_theano.data.read_options import ReadOptions
+from bilstm_theano.data.examples import Example, Source, fault, mostly
+from bilstm_theano.data.formats.columns import sentence_blocks
+from bilstm_theano.data.reading import DataFile
+from bilstm_theano.data.tables.column_choice import asked_columns
 
+_LINE = re.compile(r"[\d.-]+(\t[^\t]+){9}")
 _FIELDS = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]
 
 
-def read_conllu(name: str, lines: Iterable[str], options: ReadOptions) -> Source:
-    word = pick_column(name, options.input_column or "form", _FIELDS, 10, "--input-column")
-    tag = pick_column(name, options.target_column or "upos", _FIELDS, 10, "--target-column")
+def recognises(file: DataFile) -> bool:
+    rows = (line for line in file.filled if line[0] != "#")
+    return file.suffix == ".conllu" or mostly(map(_LINE.fullmatch, rows))
+
+
+def read(file: DataFile) -> Source:
+    words, tags = asked_columns(file, _FIELDS, len(_FIELDS))
+    [word], [tag] = words or [1], tags or [3]
     layout = f"CoNLL-U, tokens from {_FIELDS[word].upper()} and tags from {_FIELDS[tag].upper()}"
-    return Source(name, layout, _sentences(name, lines, word, tag))
+    return Source(layout, _sentences(file.name, file.lines, word, tag))
 
 
 def _sentences(name: str, lines: Iterable[str], word: int, tag: int) -> Iterator[Example]:

@@ -3,24 +3,62 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, takewhile
+from itertools import takewhile
 
-from bilstm_theano.data.choose import is_header, looks_like_tags, pick_column, tag_comes_first
 from bilstm_theano.data.examples import (
     Example,
     Source,
     commonest,
     fault,
     mostly,
-    peek,
     shorten,
     split_tokens,
 )
-from bilstm_theano.data.read_options import ReadOptions
+from bilstm_theano.data.reading import DataFile
+from bilstm_theano.data.tables.column_choice import asked_columns, looks_like_tags, tag_comes_first
+from bilstm_theano.data.tables.header import is_header
 from bilstm_theano.errors import UserError
-from bilstm_theano.metrics.spans import detect_scheme
 
 _DOCUMENT_START = "-DOCSTART-"
+
+
+def recognises(file: DataFile) -> bool:
+    """Most lines have the same few cells."""
+    if file.wanted.target != "tags" or not file.filled:
+        return False
+    grid = Grid.of(file.name, file.sample)
+    return grid.width > 1 and 2 * len(grid.sample) >= sum(line[0] != "#" for line in file.filled)
+
+
+def read(file: DataFile) -> Source:
+    names = split_tokens(file.filled[0]) if file.filled else []
+    if names and is_header(file, 1, names):
+        start = next(i for i, line in enumerate(file.sample) if line.strip())
+        file.sample[start] = ""  # The stream of lines reads from this same list.
+    else:
+        names = []
+    grid = Grid.of(file.name, file.sample)
+    if grid.width < 2:
+        raise file.error("its lines have one column, and tagging needs a token and a tag on each")
+    word, tag = _word_and_tag(file, names, list(zip(*grid.sample, strict=True)))
+    examples = (
+        Example(number, [row[word] for row in rows], [row[tag] for row in rows])
+        for number, rows in grid.sentences(file.lines)
+    )
+    layout = f"CoNLL columns, tokens in column {word + 1} and tags in column {tag + 1}"
+    return Source(f"{layout} of {grid.width}", examples, target_first=tag < word)
+
+
+def _word_and_tag(
+    file: DataFile, names: list[str], columns: Sequence[Sequence[str]]
+) -> tuple[int, int]:
+    words, tags = asked_columns(file, names, len(columns))
+    free = [i for i in range(len(columns)) if i not in words + tags]
+    while len(free) > 2 - len(words + tags) and all(map(str.isdigit, columns[free[0]])):
+        del free[0]  # Sentence and token numbers.
+    if not words + tags and tag_comes_first(file, columns[free[0]], columns[free[-1]]):
+        return max(free[1:], key=lambda i: len(set(columns[i]))), free[0]
+    return (words or free)[0], (tags or free)[-1]
 
 
 def sentence_blocks(lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:
@@ -114,77 +152,3 @@ def _cells(line: str, tabs: bool) -> list[str]:
     if not tabs:
         return split_tokens(line)
     return [cell for piece in line.split("\t") if (cell := piece.strip(" "))]
-
-
-def read_columns(
-    name: str, lines: Iterable[str], options: ReadOptions, target_first: bool | None
-) -> Source:
-    sample, lines = peek(lines)
-    start = next((i for i, line in enumerate(sample) if line.strip()), 0)
-    names = split_tokens(sample[start]) if sample else []
-    if is_header(names, [], "tag", options):
-        sample[start] = ""  # The stream of lines reads from this same list.
-    else:
-        names = []
-    grid = Grid.of(name, sample)
-    if grid.width < 2:
-        raise UserError(
-            f"{name}: its lines have one column, and tagging needs a token and a tag on each. "
-            "For another layout, give --format; for another task, --task"
-        )
-    word, tag = choose_word_and_tag(name, grid.sample, names, options, target_first)
-    examples = (
-        Example(number, [row[word] for row in rows], [row[tag] for row in rows])
-        for number, rows in grid.sentences(lines)
-    )
-    layout = f"CoNLL columns, tokens in column {word + 1} and tags in column {tag + 1}"
-    return Source(name, f"{layout} of {grid.width}", examples, target_first=tag < word)
-
-
-def choose_word_and_tag(
-    name: str,
-    rows: list[list[str]],
-    names: list[str],
-    options: ReadOptions,
-    target_first: bool | None,
-) -> tuple[int, int]:
-    columns = list(zip(*rows, strict=True))
-    word, tag = (
-        None if choice is None else pick_column(name, choice, names, len(columns), flag)
-        for flag, choice in [
-            ("--input-column", options.input_column),
-            ("--target-column", options.target_column),
-        ]
-    )
-    if word is not None and word == tag:
-        raise UserError(f"{name}: --input-column and --target-column name the same column")
-    free = [i for i in range(len(columns)) if i not in (word, tag)]
-    needed = (word is None) + (tag is None)
-    while needed and len(free) > needed and all(map(str.isdigit, columns[free[0]])):
-        del free[0]  # Sentence and token numbers.
-    if word is not None:
-        return word, free[-1] if tag is None else tag
-    if tag is not None:
-        return free[0], tag
-    if tag_comes_first(name, columns[free[0]], columns[free[-1]], target_first):
-        return max(free[1:], key=lambda i: len(set(columns[i]))), free[0]
-    return free[0], free[-1]
-
-
-def read_predictions(name: str, lines: Iterable[str]) -> tuple[list[list[str]], list[list[str]]]:
-    """Gold and predicted tags from the last two columns of a conlleval file."""
-    # conlleval's other way to end a sentence.
-    sample, lines = peek("" if line.startswith(("-X- ", "-X-\t")) else line for line in lines)
-    grid = Grid.of(name, sample)
-    if grid.width < 2:
-        raise UserError(f"{name}: each line must end in a gold tag and a predicted tag")
-    gold, predicted = [], []
-    for _, rows in grid.sentences(lines):
-        gold.append([row[-2] for row in rows])
-        predicted.append([row[-1] for row in rows])
-    shares_a_tag = not set(chain(*gold)).isdisjoint(chain(*predicted))
-    if not shares_a_tag and detect_scheme(gold) == "plain":
-        raise UserError(
-            f"{name}: the last two columns share no tag; they must be gold and predicted tags"
-        )
-    return gold, predicted

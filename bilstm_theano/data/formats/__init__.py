@@ -1,0 +1,1 @@
+"""A file for each format, with `recognises(file)` and `read(file)`. See registry.py."""

@@ -1,0 +1,24 @@
+"""The formats, in the order in which they are tried. Each is the module of its name here."""
+
+from typing import NamedTuple
+
+
+class Format(NamedTuple):
+    targets: tuple[str, ...] = ("tags", "labels", "outputs")  # the kinds that it can give
+    is_text: bool = True  # Other formats go by a file's name, whatever --format says.
+
+
+FORMATS = {
+    "parallel": Format(is_text=False),
+    "classes": Format(("labels", "outputs"), is_text=False),
+    "arrays": Format(("tags", "labels"), is_text=False),
+    "jsonl": Format(),
+    "fasttext": Format(("labels", "outputs")),
+    "conllu": Format(("tags",)),
+    "tsv": Format(),
+    "csv": Format(),
+    "slashed": Format(("tags",)),
+    "segmented": Format(("tags",)),
+    "columns": Format(("tags",)),
+    "lines": Format(("labels", "outputs")),
+}

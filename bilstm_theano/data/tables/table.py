@@ -1,0 +1,87 @@
+"""A table, from rows of cells under a header or from records with keys."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from typing import Any, NamedTuple
+
+from bilstm_theano.data.examples import commonest, fault, peek, report_skipped, shorten
+from bilstm_theano.data.reading import Reading
+from bilstm_theano.data.tables.header import is_header
+
+Row = tuple[int, list[Any]]  # the line where it starts, and its cells; none in an empty row
+
+_MOST_TITLE_ROWS = 10
+
+
+class Table(NamedTuple):
+    layout: str
+    names: list[str]  # none without a header
+    rows: Iterable[Row]  # all of one width, apart from empty ones
+    unit: str = "line"  # what a row's number counts
+
+
+def table_of_records(
+    reading: Reading, layout: str, records: Iterable[tuple[int, Any]], unit: str
+) -> Table:
+    """The columns are the keys of numbered dictionaries."""
+
+    def checked() -> Iterator[tuple[int, Mapping[Any, Any]]]:
+        for number, record in records:
+            if not isinstance(record, Mapping):
+                raise fault(reading.name, number, 'expected an object, as {"text": ...}', unit)
+            yield number, record
+
+    sample, stream = peek(checked())
+    keys = list(dict.fromkeys(key for _, record in sample for key in record))
+    rows = ((number, [record.get(key) for key in keys]) for number, record in stream)
+    return Table(layout, list(map(str, keys)), rows, unit)
+
+
+def table_of_cells(reading: Reading, layout: str, raw_rows: Iterable[Row]) -> Table:
+    """Find the header, skip any title above it, and hold the other rows to one width."""
+    sample, rows = peek((number, _trimmed(cells)) for number, cells in raw_rows)
+    filled = [row for row in sample if row[1]]
+    width = commonest(len(cells) for _, cells in filled if any(cells[1:]))
+    if not width:
+        cause = f"read as {layout}, it has one column and two are needed; check --format and --task"
+        raise reading.error(cause if filled else "there are no examples in it")
+
+    names: list[str] = []
+    for position, (number, cells) in enumerate(filled[:_MOST_TITLE_ROWS]):
+        if sum(map(bool, cells)) < 2 or len(cells) < width or cells[0].startswith("# "):
+            continue
+        later = [row for _, row in filled[position + 1 :] if len(row) >= width]
+        if is_header(reading, number, cells, later):
+            names, titles = cells, [n for n, _ in filled[:position]]
+            report_skipped(reading.name, "a title above the header", titles)
+            rows = islice(rows, sample.index((number, cells)) + 1, None)
+        break
+    fitted = _fitted(reading.name, layout, rows, names, len(names) or width)
+    return Table(f"{layout} under a header" if names else layout, names, fitted)
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    cells = [cell.strip(" \t\n") for cell in cells]
+    while len(cells) > 2 and not cells[-1]:
+        cells.pop()
+    return cells if any(cells) else []
+
+
+def _fitted(
+    name: str, layout: str, rows: Iterable[Row], names: list[str], width: int
+) -> Iterator[Row]:
+    repeated = []
+    for number, cells in rows:
+        if len(cells) > width or len(cells) == 1:
+            raise fault(
+                name,
+                number,
+                f"other rows have {width} columns and this has {len(cells)}, ending in "
+                f"{shorten(cells[-1])!r} (read as {layout}). A text that holds the delimiter or "
+                "a line break needs quotes and --format csv",
+            )
+        if names and cells == names:  # Files were joined with cat.
+            repeated.append(number)
+        else:
+            yield number, cells and cells + [""] * (width - len(cells))
+    report_skipped(name, "a repeated header", repeated)
