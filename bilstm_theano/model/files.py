@@ -131,14 +131,14 @@ def write_arrays(path: Path, arrays: Mapping[str, np.ndarray], notes: Mapping[st
 def read_arrays(
     path: Path, shapes: Mapping[str, tuple[int, ...]]
 ) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-    """Finite float32 arrays of exactly these names and shapes, and the notes saved with them."""
+    """Finite float32 arrays of these names and shapes, and the notes saved with them."""
     if not path.is_file():
         raise UserError(f"{path} is missing")
     try:
         with safe_open(path, framework="np") as file:
             stored = {name: file.get_slice(name) for name in file.keys()}  # noqa: SIM118
             _check_layout(path, stored, shapes)
-            arrays = {name: np.array(file.get_tensor(name)) for name in shapes}
+            arrays = {name: np.array(file.get_tensor(name)) for name in stored}
             notes = dict(json.loads((file.metadata() or {}).get("notes", "{}")))
     except UserError:
         raise
@@ -146,6 +146,7 @@ def read_arrays(
         raise UserError(f"{path} is truncated or damaged ({error})") from None
     if "crc32" in notes and notes.pop("crc32") != _checksum(arrays):
         raise UserError(f"{path} is damaged: its checksum is wrong")
+    arrays = {name: arrays[name] for name in shapes}  # older formats hold more
     for name, array in arrays.items():
         if not np.isfinite(array).all():
             raise UserError(f"{path} is damaged: {name} holds NaN or infinity")
@@ -155,12 +156,10 @@ def read_arrays(
 def _check_layout(
     path: Path, stored: Mapping[str, Any], shapes: Mapping[str, tuple[int, ...]]
 ) -> None:
-    for name in sorted({*stored, *shapes}):
-        found, needed = "absent", "absent"
+    for name, shape in shapes.items():
+        found, needed = "absent", f"F32 {shape}"
         if name in stored:
             found = f"{stored[name].get_dtype()} {tuple(stored[name].get_shape())}"
-        if name in shapes:
-            needed = f"F32 {shapes[name]}"
         if found != needed:
             raise UserError(f"{path} does not match the model: {name} is {found}, not {needed}")
 
