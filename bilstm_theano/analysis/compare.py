@@ -1,5 +1,6 @@
 """Training a grid of options over seeds or folds."""
 
+import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cache
@@ -10,18 +11,16 @@ from typing import Any
 from urllib.parse import quote
 
 import joblib
-import numpy as np
 
-from bilstm_theano.analysis.compare_table import Comparison, Result, Row
+from bilstm_theano.analysis.compare_table import N_RESAMPLES, Comparison, Result, Row
 from bilstm_theano.data import split
-from bilstm_theano.data.corpus import Corpus
 from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.errors import UserError
 from bilstm_theano.fusion.threads import thread_count
 from bilstm_theano.model.files import read_json, write_json
 from bilstm_theano.model.model import load
+from bilstm_theano.model.saving import DESCRIPTION, WEIGHTS
 from bilstm_theano.options import build, check_names, flag
-from bilstm_theano.tasks.base import Task
 from bilstm_theano.terminal import note
 from bilstm_theano.training.api import run_training
 from bilstm_theano.training.folder import COMPARED, RunFolder
@@ -30,7 +29,7 @@ from bilstm_theano.training.record import earlier_record
 from bilstm_theano.training.splits import Splits, load_splits
 from bilstm_theano.training.train_options import VARIABLE_OPTIONS, RunOptions, checked
 
-N_BLOCKS = 100  # parts of the scored data that the bootstrap draws from
+SOURCES = "sources.json"  # in a run's folder: hashes of the files that its options name
 
 
 @dataclass(frozen=True)
@@ -39,9 +38,11 @@ class _Run:
     folder: Path
     options: dict[str, Any]
     splits: Splits
+    sources: dict[str, str]  # a hash for each option that names a file
+    fold: int  # runs of one fold are scored on the same resamples
 
     def fingerprint(self) -> dict[str, Any]:
-        return {"options": self.options, "data": self.splits.hashes()}
+        return {"options": self.options, "data": self.splits.hashes(), "files": self.sources}
 
     def earlier_result(self) -> Result | None:
         if not (self.folder / COMPARED).exists():
@@ -49,12 +50,19 @@ class _Run:
         saved = read_json(self.folder / COMPARED)
         return Result(**saved["result"]) if saved.get("of") == self.fingerprint() else None
 
-    def check_nothing_inherited(self) -> None:
-        """Resuming refuses options that differ, but would keep those that are now left out."""
-        if record := earlier_record(RunFolder(self.folder), RunOptions(resume=True)):
-            left_out = sorted(map(flag, record["given"].keys() - self.options.keys() - {"task"}))
-            if left_out:
-                raise UserError(f"it was made with {', '.join(left_out)}; choose another --out")
+    def claim_folder(self) -> None:
+        """Refuse what resuming would let pass: options now left out, and files that changed."""
+        path = self.folder / SOURCES
+        record = earlier_record(RunFolder(self.folder), RunOptions(resume=True))
+        if record is None:
+            write_json(path, self.sources)
+            return
+        if left_out := sorted(map(flag, record["given"].keys() - self.options.keys() - {"task"})):
+            raise UserError(f"it was made with {', '.join(left_out)}; choose another --out")
+        earlier = read_json(path) if path.exists() else {}
+        for name, digest in self.sources.items():
+            if earlier.get(name) != digest:
+                raise UserError(f"{flag(name)} has changed since this run; choose another --out")
 
 
 def compare(
@@ -121,46 +129,61 @@ def _plan(
         note(splits[0].describe())
         return splits
 
+    digest = cache(_digest)
     shared = {name: value for name, value in options.items() if name in VARIABLE_OPTIONS}
     for row, setting in enumerate(settings):
         chosen = checked(shared | setting)
         title = ",".join(f"{name}={quote(str(value), safe='')}" for name, value in setting.items())
         splits = data(build(ReadOptions, chosen), chosen.get("init_from"))
+        sources = {
+            name: digest(paths) for name, value in chosen.items() if (paths := _files(name, value))
+        }
         if k is None:
-            repeats = {f"seed-{seed + i}": (seed + i, splits[0]) for i in range(seeds)}
+            repeats = {f"seed-{seed + i}": (seed + i, 0) for i in range(seeds)}
         else:
-            repeats = {f"fold-{i + 1}-of-{k}": (seed, part) for i, part in enumerate(splits)}
-        for name, (run_seed, part) in repeats.items():
-            yield _Run(row, out / (title or "default") / name, chosen | {"seed": run_seed}, part)
+            repeats = {f"fold-{i + 1}-of-{k}": (seed, i) for i in range(k)}
+        for name, (run_seed, fold) in repeats.items():
+            folder = out / (title or "default") / name
+            yield _Run(row, folder, chosen | {"seed": run_seed}, splits[fold], sources, fold)
+
+
+def _files(option: str, value: Any) -> tuple[Path, ...]:
+    """Those that shape a run through this option. The data is hashed as it was read."""
+    match option:
+        case "init_from":
+            paths = [Path(value, DESCRIPTION), Path(value, WEIGHTS)]
+        case "vectors":
+            paths = [Path(value), *sorted(Path(value).glob("*"))]
+        case "cell":
+            paths = [Path(value.rpartition(":")[0])]
+        case _:
+            paths = []
+    return tuple(filter(Path.is_file, paths))
+
+
+def _digest(paths: tuple[Path, ...]) -> str:
+    digest = hashlib.sha256()
+    for path in paths:
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
 
 
 def _train(run: _Run, threads: int) -> tuple[Path, Result]:
     where = {"task": run.splits.task, **run.splits.by_name(), "out": run.folder}
     try:
-        run.check_nothing_inherited()
+        run.claim_folder()
         outcome = run_training(
             run.options | where | {"resume": True, "quiet": True, "threads": threads}
         )
     except UserError as error:
         raise UserError(f"{run.folder}: {error}") from None
-    scored = run.splits.dev if run.splits.test is None else run.splits.test
-    assert scored is not None
+    scores = outcome.test or outcome.model.task.scores(run.splits.by_name()["dev"])
     result = Result(
-        scores=outcome.test.values if outcome.test else outcome.dev,
-        blocks=_block_scores(outcome.model.task, scored),
+        scores=scores.values,
+        resampled=scores.resampled(N_RESAMPLES, seed=run.fold),
         parameters=outcome.model.n_parameters,
         epoch_seconds=median(line["train_seconds"] for line in outcome.model.history),
     )
     write_json(run.folder / COMPARED, {"of": run.fingerprint(), "result": asdict(result)})
     return run.folder, result
-
-
-def _block_scores(task: Task, corpus: Corpus) -> list[dict[str, float]]:
-    """Scores of fixed random blocks of the data. An input's references stay together."""
-    groups = corpus.input_groups() if task.name == "seq2seq" else [[i] for i in range(len(corpus))]
-    order = np.random.default_rng(0).permutation(len(groups))
-    records, scores = task.predict_corpus(corpus), []
-    for block in np.array_split(order, min(N_BLOCKS, len(groups))):
-        rows = [row for group in block for row in groups[group]]
-        scores.append(task.score(corpus.take(rows), [records[row] for row in rows]).values)
-    return scores

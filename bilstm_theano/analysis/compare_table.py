@@ -3,18 +3,19 @@
 import csv
 import io
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import mean, stdev
 from typing import Any
 
 import numpy as np
+from tabulate import tabulate
 
 from bilstm_theano.options import check_choice
 from bilstm_theano.terminal import printable, table
 from bilstm_theano.training.progress import is_fraction
 
 STYLES = ("terminal", "markdown", "csv", "latex")
-N_RESAMPLES = 10_000
+N_RESAMPLES = 2_000
 
 _HEADLINE_METRICS = ("f1", "accuracy", "perplexity", "sequence_error_rate")
 _SCORED_ON = {
@@ -22,15 +23,7 @@ _SCORED_ON = {
     "folds": "on the held-out folds",
     "dev": "on the dev set, which also chose each run's epoch and so flatters it",
 }
-_LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": "$<$",
-    ">": "$>$",
-    "|": "$|$",
-    "±": r"$\pm$",
-}
+_LATEX = str.maketrans({"|": "$|$", "±": r"$\pm$"})  # what tabulate leaves as it is
 
 
 @dataclass(frozen=True)
@@ -38,7 +31,7 @@ class Result:
     """Of one run."""
 
     scores: dict[str, float]
-    blocks: list[dict[str, float]]  # the same scores, of each block of the scored data
+    resampled: dict[str, list[float]] = field(repr=False)  # each score, on N_RESAMPLES draws
     parameters: int
     epoch_seconds: float
 
@@ -67,14 +60,15 @@ class Comparison:
         apart = style == "csv"  # a spreadsheet wants one number in a cell
         header = [*names, metric, *["deviation"] * apart, "p", "parameters", "s/epoch"]
         cells = [self._cells(row, metric, apart) for row in self.rows]
+        aligned = ["left"] * len(names) + ["right"] * (len(header) - len(names))
         match style:
             case "terminal":
                 return table(header, cells, left_columns=len(names))
             case "markdown":
-                return _markdown(header, cells, len(names))
+                return _markdown([header, *cells], aligned)
             case "latex":
-                return _latex(header, cells, len(names))
-        return _csv(header, cells)
+                return _latex([header, *cells], aligned)
+        return _csv([header, *cells])
 
     def caption(self) -> str:
         return (
@@ -84,14 +78,10 @@ class Comparison:
 
     def p_value(self, row: Row, metric: str) -> float:
         """How often chance, in the runs and in the examples, would give so large a difference."""
-        first, other = (
-            [[block[metric] for block in result.blocks] for result in each.results]
-            for each in (self.rows[0], row)
-        )
-        if self.scored_on == "folds":  # each fold has its own examples, and perhaps fewer blocks
-            n_blocks = min(map(len, first + other))
-            first, other = ([blocks[:n_blocks] for blocks in each] for each in (first, other))
-        return paired_bootstrap(np.array(other) - np.array(first))
+        pairs = list(zip(self.rows[0].results, row.results, strict=True))
+        observed = mean(other.scores[metric] - first.scores[metric] for first, other in pairs)
+        differences = [np.subtract(b.resampled[metric], a.resampled[metric]) for a, b in pairs]
+        return paired_bootstrap(observed, np.array(differences))
 
     def _cells(self, row: Row, metric: str, apart: bool) -> list[str]:
         unit, digits = (100, 2) if is_fraction(metric) else (1, 3)
@@ -101,7 +91,7 @@ class Comparison:
         p = "" if row is self.rows[0] else f"{self.p_value(row, metric):.4f}"
         parameters = round(mean(result.parameters for result in row.results))
         return [
-            *("default" if value is None else str(value) for value in row.setting.values()),
+            *("default" if value is None else _shown(value) for value in row.setting.values()),
             *([centre, spread] if apart else [f"{centre} ± {spread}" if spread else centre]),
             p,
             str(parameters) if apart else f"{parameters:,}",
@@ -109,39 +99,37 @@ class Comparison:
         ]
 
 
-def paired_bootstrap(differences: np.ndarray) -> float:
-    """The two-sided p of no mean difference, drawing both the runs and the blocks again."""
-    rng = np.random.default_rng(0)
-    runs, blocks = (  # how often each is drawn, as a share: (N_RESAMPLES, n)
-        rng.multinomial(n, np.full(n, 1 / n), N_RESAMPLES) / n for n in differences.shape
-    )
-    means = ((runs @ differences) * blocks).sum(axis=1)
-    observed = differences.mean()
-    as_extreme = np.abs(means - observed) >= abs(observed) - 1e-12  # rounding must not break ties
-    return float((as_extreme.sum() + 1) / (N_RESAMPLES + 1))
+def paired_bootstrap(observed: float, differences: np.ndarray) -> float:
+    """The two-sided p of no difference, from those on resampled examples: (runs, resamples).
+
+    Each resample draws the runs again as well.
+    """
+    drawn = np.random.default_rng(0).integers(len(differences), size=differences.shape)
+    means = np.take_along_axis(differences, drawn, axis=0).mean(axis=0)
+    by_chance = np.abs(means - means.mean())
+    as_extreme = by_chance >= abs(observed) - 1e-12  # rounding must not break ties
+    return float((as_extreme.sum() + 1) / (len(means) + 1))
 
 
-def _markdown(header: list[str], cells: list[list[str]], n_left: int) -> str:
-    def line(row: list[str]) -> str:
-        escaped = (re.sub(r"[\\`*\[\]<>|&~$]|\b_|_\b", r"\\\g<0>", printable(x)) for x in row)
-        return f"| {' | '.join(escaped)} |"
-
-    rule = "|" + "---|" * n_left + "---:|" * (len(header) - n_left)
-    return "\n".join([line(header), rule, *map(line, cells)])
+def _shown(value: object) -> str:
+    return printable(str(value)).replace("\n", r"\n").replace("\t", r"\t")
 
 
-def _latex(header: list[str], cells: list[list[str]], n_left: int) -> str:
-    def line(row: list[str]) -> str:
-        return " & ".join(printable(x).translate(str.maketrans(_LATEX)) for x in row) + r" \\"
-
-    begin = rf"\begin{{tabular}}{{{'l' * n_left}{'r' * (len(header) - n_left)}}}"
-    rule = r"\hline"
-    return "\n".join([begin, rule, line(header), rule, *map(line, cells), rule, r"\end{tabular}"])
+def _markdown(lines: list[list[str]], aligned: list[str]) -> str:
+    markup = re.compile(r"[\\`*\[\]<>|&~$]|\b_|_\b")
+    escaped = [[markup.sub(r"\\\g<0>", x) for x in line] for line in lines]
+    return tabulate(escaped, "firstrow", "pipe", colalign=aligned, disable_numparse=True)
 
 
-def _csv(header: list[str], cells: list[list[str]]) -> str:
+def _latex(lines: list[list[str]], aligned: list[str]) -> str:
+    text = tabulate(lines, "firstrow", "latex", colalign=aligned, disable_numparse=True)
+    # The \\ that ends a row would take a [ or * after it as its own.
+    return re.sub(r"(?m)^ *(?=[\[*])", "{}", text.translate(_LATEX))
+
+
+def _csv(lines: list[list[str]]) -> str:
     text = io.StringIO()
     # A spreadsheet would run a cell that starts like a formula.
-    rows = [[f"'{x}" if x[:1] in tuple("=+-@") else x for x in row] for row in [header, *cells]]
+    rows = [[f"'{x}" if x[:1] in tuple("=+-@") else x for x in line] for line in lines]
     csv.writer(text, lineterminator="\n").writerows(rows)
     return text.getvalue().rstrip("\n")
