@@ -10,11 +10,11 @@ from .fusion.fuse import fuse as fuse
 from .fusion.fuse import kernel_source as kernel_source
 from .fusion.fuse import unfused as unfused
 from .fusion.threads import set_threads as set_threads
-from .heads.records import Classified as Classified
-from .heads.records import Generated as Generated
-from .heads.records import Segmented as Segmented
-from .heads.records import Span as Span
-from .heads.records import Tagged as Tagged
+from .heads.label import Classified as Classified
+from .heads.outputs import Generated as Generated
+from .heads.tagged import Segmented as Segmented
+from .heads.tagged import Span as Span
+from .heads.tagged import Tagged as Tagged
 from .model.model import Model as Model
 from .model.model import load as load
 from .recurrent.cell import Cell as Cell

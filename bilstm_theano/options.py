@@ -29,9 +29,10 @@ def option(
     minimum: float | None = None,
     maximum: float | None = None,
     metavar: str | None = None,
+    needs: str | None = None,  # what a task must have for the option to mean anything
 ) -> Any:
     """A field that is also the flag `--its-name`. A default of None is settled from the data."""
-    rules = {"choices": choices, "minimum": minimum, "maximum": maximum}
+    rules = {"choices": choices, "minimum": minimum, "maximum": maximum, "needs": needs}
     return field(default=default, metadata={"help": help, "metavar": metavar, **rules})
 
 

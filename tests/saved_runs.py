@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import bilstm_theano as bt
-from bilstm_theano.model.saving import FORMAT_VERSION
+from bilstm_theano.model.description import FORMAT_VERSION
 
 FIXTURES = Path(__file__).with_name("fixtures")
 KEPT = ("model.json", "weights.safetensors", "checkpoint.safetensors", "run.json")

@@ -7,7 +7,7 @@ import pytest
 from saved_runs import FIXTURES, RUNS, data_of, predictions
 
 import bilstm_theano as bt
-from bilstm_theano.model.saving import FORMAT_VERSION
+from bilstm_theano.model.description import FORMAT_VERSION
 
 every_run = pytest.mark.parametrize(
     "folder",

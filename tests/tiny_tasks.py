@@ -3,7 +3,10 @@
 import numpy as np
 from reading import read_corpus
 
+from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.features.model_options import ModelOptions
+from bilstm_theano.model.model import Model
+from bilstm_theano.tasks.creating import create
 from bilstm_theano.tasks.registry import TASKS
 
 EXAMPLES = {
@@ -22,7 +25,7 @@ def tiny(name, examples=None, cell=None, **options):
     """A task and its corpus. Its weights are all random, so that none hides behind a zero."""
     corpus = read_corpus(EXAMPLES[name] if examples is None else examples, name)
     chosen = ModelOptions(**{"hidden": 5, "embedding": 4, **options})
-    task = TASKS[name].create(chosen, corpus, 0, cell)
+    task = create(TASKS[name], chosen, corpus, 0, cell)
     rng = np.random.default_rng(0)
     for param in task.params.values():
         noise = rng.standard_normal(param.get_value().shape, np.float32)
@@ -31,4 +34,8 @@ def tiny(name, examples=None, cell=None, **options):
 
 
 def whole_batch(task, corpus, rng=None):
-    return task.batch(task.encode(corpus), np.arange(len(corpus)), rng)
+    return task.encode(corpus).batch(np.arange(len(corpus)), rng)
+
+
+def predict(task, inputs, **options):
+    return Model(task, ReadOptions()).predict(inputs, **options)

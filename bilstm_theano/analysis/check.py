@@ -17,7 +17,7 @@ from bilstm_theano.analysis.subjects import Subject, subject_of
 from bilstm_theano.debug.function import DebugFunction
 from bilstm_theano.debug.probes import Probe, find_probes, gradient_probes
 from bilstm_theano.debug.values import Values
-from bilstm_theano.features.encoding import Batch
+from bilstm_theano.features.batches import Batch
 from bilstm_theano.fusion.fuse import fuse, unfused
 
 EXACT = 1e-9  # float64 against float64

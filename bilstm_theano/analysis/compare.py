@@ -178,7 +178,7 @@ def _train(run: _Run, threads: int) -> tuple[Path, Result]:
         )
     except UserError as error:
         raise UserError(f"{run.folder}: {error}") from None
-    scores = outcome.test or outcome.model.task.scores(run.splits.by_name()["dev"])
+    scores = outcome.test or outcome.model.task.score(run.splits.by_name()["dev"])
     result = Result(
         scores=scores.values,
         resampled=scores.resampled(N_RESAMPLES, seed=run.fold),

@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 
 from bilstm_theano.errors import UserError
-from bilstm_theano.features.encoding import Batch
-from bilstm_theano.heads.records import Generated, Record, Tagged
-from bilstm_theano.tasks.base import Task
-from bilstm_theano.tasks.inputs import is_blank
+from bilstm_theano.features.batches import Batch
+from bilstm_theano.heads.head import Record
+from bilstm_theano.heads.outputs import Generated
+from bilstm_theano.heads.tagged import Tagged
+from bilstm_theano.inputs.input import Cutting, is_blank
+from bilstm_theano.model.inspection import answered_batch
+from bilstm_theano.tasks.task import Task
 
 START, END = "⟨start⟩", "⟨end⟩"
-_LENGTHS = (3, 6, 1)
-_COMMON_SYMBOLS = 200
 
 
 @dataclass(frozen=True)
@@ -29,11 +30,8 @@ class Example:
     @classmethod
     def of(cls, task: Task, given: Any) -> "Example":
         batch, (record,) = example_batch(task, [given])
-        reads, predicts = {}, {}
-        if "words" in batch:
-            reads["T"] = task.style.split(given) if isinstance(given, str) else list(given)
-        elif "mask" in batch:
-            reads["T"] = [str(t) for t in range(len(given))]
+        positions = task.input.positions(task.input.read([given], Cutting()), 0)
+        reads, predicts = {"T": positions} if positions else {}, {}
         if isinstance(record, Tagged):
             predicts["T"] = record.tags
         if isinstance(record, Generated):
@@ -44,22 +42,8 @@ class Example:
 def example_batch(task: Task, inputs: Sequence[Any]) -> tuple[Batch, list[Record]]:
     if not len(inputs) or any(map(is_blank, inputs)):
         raise UserError("an input is blank, so there is nothing to look at")
-    return task.example_batch(inputs)
+    return answered_batch(task, inputs)
 
 
 def random_inputs(task: Task) -> list[Any]:
-    """A few inputs of the kind that the model reads, of unequal lengths."""
-    rng, schema = np.random.default_rng(0), task.schema
-
-    def symbols(kind: str, count: int) -> list[str]:
-        common = schema[kind].symbols[:_COMMON_SYMBOLS]
-        return [common[index] for index in rng.integers(len(common), size=count)]
-
-    def vectors(count: int) -> np.ndarray:
-        return rng.normal(schema.mean, schema.deviation, (count, len(schema.mean)))
-
-    if task.name == "generate":
-        return list(
-            vectors(len(_LENGTHS)) if len(schema.mean) else symbols("labels", len(_LENGTHS))
-        )
-    return [vectors(n) if len(schema.mean) else symbols("words", n) for n in _LENGTHS]
+    return task.input.samples(np.random.default_rng(0))

@@ -18,7 +18,7 @@ from bilstm_theano.recurrent.gru import GRU
 from bilstm_theano.recurrent.layer import Recurrent
 from bilstm_theano.recurrent.lstm import LSTM
 from bilstm_theano.recurrent.rnn import RNN
-from bilstm_theano.tasks.base import Task
+from bilstm_theano.tasks.task import Task
 
 _SIZE, _SENTENCES = 32, 16
 _MOST_LABELS, _TABLE_COLUMNS = 40, 7
@@ -69,7 +69,7 @@ def flow_in_model(model: Any, given: Any, scales: Sequence[float], at: int | Non
     By default that step is a tagger's middle token, and a decoder's last symbol.
     """
     task: Task = model.task
-    example, graph = Example.of(task, given), task.graph(training=False)
+    example, graph = Example.of(task, given), task.network.graph(training=False)
     loss, sources = graph.loss, {}
     if at is not None and not example.predicts:
         raise UserError("--at picks a tag or an output symbol; a classifier has one label")
@@ -82,13 +82,13 @@ def flow_in_model(model: Any, given: Any, scales: Sequence[float], at: int | Non
         sources[axis] = step
     names = {
         f"{layer.name}.{direction}": f"grad.{layer.name}.{direction}.{layer.cell.states[-1]}"
-        for layer in task.layers
+        for layer in task.network.layers
         for direction in layer.directions
     }
     debug = debug_function(graph.inputs, [], names=[*names.values()], loss=loss, gradients=[])
     runs = {}
     for scale in scales:
-        with _scaled(task.layers, scale):
+        with _scaled(task.network.layers, scale):
             runs[scale] = values = debug.compute(**example.batch)
     flows = []
     for scan, name in names.items():

@@ -13,10 +13,10 @@ from aesara.tensor import TensorVariable
 from bilstm_theano.analysis.examples import example_batch, random_inputs
 from bilstm_theano.debug.naming import named
 from bilstm_theano.errors import UserError
-from bilstm_theano.features.encoding import Batch
+from bilstm_theano.features.batches import Batch
 from bilstm_theano.recurrent.cell import Cell
 from bilstm_theano.recurrent.layer import Recurrent
-from bilstm_theano.tasks.base import Task
+from bilstm_theano.tasks.task import Task
 
 # A row a sentence: padded on the right, whole, one word, padded on the left, and with holes.
 _MASK = [[1, 1, 1, 0, 0], [1, 1, 1, 1, 1], [1, 0, 0, 0, 0], [0, 0, 1, 1, 1], [1, 0, 1, 0, 1]]
@@ -45,10 +45,10 @@ def subject_of(network: Any, n_in: int | None, inputs: Sequence[Any] | None) -> 
 
 
 def _of_task(task: Task, inputs: Sequence[Any]) -> Subject:
-    graph = task.graph(training=False)
+    graph = task.network.graph(training=False)
     batch, _ = example_batch(task, inputs)
     singles = [example_batch(task, [one])[0] for one in inputs]
-    return Subject(graph.inputs, graph.outputs, graph.loss, [*task.trained.items()], batch, singles)
+    return Subject(graph.inputs, graph.outputs, graph.loss, [*task.params.items()], batch, singles)
 
 
 def _of_function(network: Callable[..., TensorVariable], n_in: int, dtype: str) -> Subject:

@@ -13,9 +13,9 @@ import numpy as np
 from bilstm_theano.analysis.examples import Example
 from bilstm_theano.debug.function import debug_function
 from bilstm_theano.debug.values import Values
-from bilstm_theano.heads.records import Generated, Record
+from bilstm_theano.heads.outputs import Generated
 from bilstm_theano.recurrent.layer import Recurrent
-from bilstm_theano.tasks.base import Task
+from bilstm_theano.tasks.task import Task
 
 
 @dataclass(frozen=True)
@@ -70,19 +70,19 @@ class Trace:
 def trace(model: Any, given: Any) -> Trace:
     """What a trained model does with one input: a text, tokens, an array or a condition."""
     task: Task = model.task
-    example, graph = Example.of(task, given), task.graph(training=False)
+    example, graph = Example.of(task, given), task.network.graph(training=False)
     debug = debug_function(graph.inputs, graph.outputs, loss=graph.loss, gradients=[])
     values = debug.compute(**example.batch)
     scans = [
         _scan_trace(layer, direction, values, example)
-        for layer in task.layers
+        for layer in task.network.layers
         for direction in layer.directions
     ]
     attention = None
     if values.axes.get("attention") == ("U", "B", "T"):
         attention = Attention(example.reads["T"], example.predicts["U"], values["attention"][:, 0])
     text = given if isinstance(given, str) else f"an input of shape {np.shape(given)}"
-    model_name = f"{task.name} model · {task.layers[0].cell.name} cell"
+    model_name = f"{task.name} model · {task.network.layers[0].cell.name} cell"
     return Trace(model_name, text, *_answer(example.record), attention, scans)
 
 
@@ -113,7 +113,7 @@ def _steps(axis: str, values: Values, example: Example) -> Steps:
     return Steps(example.reads[axis], predictions, confidences, attention)
 
 
-def _answer(record: Record) -> tuple[str | None, float | None]:
+def _answer(record: Any) -> tuple[str | None, float | None]:
     if isinstance(record, Generated):
         return record.text, math.exp(record.log_probability or 0)
     return record.label, record.probability

@@ -38,4 +38,4 @@ def run(args: argparse.Namespace) -> None:
     model = load(args.model)
     corpus = model.read(args.file, **given_options(args, ReadOptions))
     note(corpus.description)
-    print_scores(model.task.scores(corpus), args.json)
+    print_scores(model.task.score(corpus), args.json)

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from bilstm_theano.cli.arguments import add_options, given_options
 from bilstm_theano.errors import UserError
-from bilstm_theano.features.model_options import DecodeOptions
+from bilstm_theano.heads.decode_options import DecodeOptions
 from bilstm_theano.terminal import note, printable
 from bilstm_theano.training.train_options import RunOptions
 
 if TYPE_CHECKING:
-    from bilstm_theano.heads.records import Record
+    from bilstm_theano.heads.head import Record
     from bilstm_theano.model.model import Model
 
 EXAMPLE = """\

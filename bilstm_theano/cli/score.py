@@ -2,11 +2,15 @@
 
 import argparse
 import json
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from bilstm_theano.cli.arguments import add_options
 from bilstm_theano.data.read_options import ReadOptions
-from bilstm_theano.metrics.scores import Scores
 from bilstm_theano.terminal import printable
+
+if TYPE_CHECKING:
+    from bilstm_theano.metrics.scores import Scores
 
 EXAMPLE = """\
 bilstm-theano score output.conll
@@ -32,7 +36,7 @@ def run(args: argparse.Namespace) -> None:
     scores = score_tags(*read_predictions(name, read_lines(args.file, args.encoding)))
     if args.json:  # the same keys for any tags: where each token is scored alone, all four agree
         values = dict.fromkeys(["accuracy", "precision", "recall", "f1"], scores.main)
-        scores = Scores(values | scores.values, scores.main, scores.report)
+        scores = replace(scores, values=values | scores.values)
     print_scores(scores, args.json)
 
 
@@ -41,5 +45,5 @@ def add_json_flag(parser: argparse.ArgumentParser) -> None:
     output.add_argument("--json", action="store_true", help="the scores as JSON, in fractions")
 
 
-def print_scores(scores: Scores, as_json: bool) -> None:
+def print_scores(scores: "Scores", as_json: bool) -> None:
     print(json.dumps(scores.values) if as_json else printable(scores.report))

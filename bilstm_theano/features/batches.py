@@ -1,11 +1,39 @@
 """Mini-batches of sequences of about one length."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
 import numpy as np
+
+from bilstm_theano.data.corpus import Sequences
+from bilstm_theano.features.vocabulary import Vocabulary
+
+Batch = dict[str, np.ndarray]  # the arrays for a graph's inputs, by name
+Random = np.random.Generator | None  # given in training only
+Part = Callable[[Batch, np.ndarray, Random], None]  # adds some arrays for these examples
 
 # A batch has fewer rows than asked for rather than more padded positions than this.
 TOKEN_BUDGET = 32_768
 # Training sorts this many batches' worth at a time, so that batches differ from epoch to epoch.
 _POOL_BATCHES = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    """A corpus whose distinct strings have been looked up, so that a batch takes only indexing."""
+
+    lengths: Any = 0  # (N,): of each example, for batching like with like
+    parts: Sequence[Part] = ()
+
+    def __add__(self, other: "Encoded") -> "Encoded":
+        return Encoded(self.lengths + other.lengths, [*self.parts, *other.parts])
+
+    def batch(self, rows: np.ndarray, rng: Random = None) -> Batch:
+        batch = {} if rng is None else {"seed": np.array(rng.integers(2**62), np.int64)}
+        for part in self.parts:
+            part(batch, rows, rng)
+        return batch
 
 
 def batch_indices(
@@ -41,3 +69,13 @@ def pad(
     padded = np.zeros((*real.shape, *values.shape[1:]), values.dtype)
     padded[real] = values[(starts[:, None] + steps)[real]]
     return padded, real.astype(np.float32)
+
+
+def class_ids(targets: Sequences, known: Vocabulary) -> np.ndarray:
+    # One that training lacks has no output, so any id will do: scores compare the strings.
+    return np.maximum(known.encode(targets.symbols), 0)[targets.ids]
+
+
+def labels_part(labels: Sequences, known: Vocabulary) -> Part:
+    ids = class_ids(labels, known)
+    return lambda batch, rows, rng: batch.update(labels=ids[rows])

@@ -7,11 +7,13 @@ decoder learns names by heart and guesses them from the rest of the input.
 
 import numpy as np
 
-from bilstm_theano.data.corpus import Corpus, Sequences
+from bilstm_theano.data.corpus import Corpus, Sequences, offsets_of
+from bilstm_theano.features.batches import Batch, Part, Random, pad
 from bilstm_theano.features.vocabulary import UNKNOWN, Vocabulary
-from bilstm_theano.heads.search import Arrays
 
 _EXAMPLES_SAMPLED = 2000
+# In some examples some copied symbols are read as unknown, so that new ones can be copied too.
+_EXAMPLES_THAT_HIDE, _SYMBOLS_HIDDEN = 0.25, 0.4
 
 
 def copied_share(corpus: Corpus) -> float:
@@ -21,6 +23,30 @@ def copied_share(corpus: Corpus) -> float:
     rows = range(0, len(corpus), 1 + len(corpus) // _EXAMPLES_SAMPLED)
     found = [each for row in rows for each in map(set(tokens[row]).__contains__, outputs[row])]
     return sum(found) / max(len(found), 1)
+
+
+def copies_part(tokens: Sequences, outputs: Sequences, hides: bool) -> Part:
+    """Where in the input each target and previous symbol lies."""
+    as_tokens = Vocabulary(tokens.symbols, reserved=0).encode(outputs.symbols)[outputs.ids]
+    as_tokens = np.insert(as_tokens, outputs.offsets[1:], -1)  # END is never copied
+    offsets = offsets_of(outputs.lengths + 1)
+
+    def part(batch: Batch, rows: np.ndarray, rng: Random) -> None:
+        read, mask = pad(tokens.ids, tokens.offsets, rows)  # (B, T)
+        written, written_mask = pad(as_tokens, offsets, rows)  # (B, U)
+        read[mask == 0], written[written_mask == 0] = -2, -1
+        places = written[:, :, None] == read[:, None, :]  # (B, U, T)
+        before = np.pad(places[:, :-1], [(0, 0), (1, 0), (0, 0)])
+        batch["target_places"], batch["previous_places"] = np.array([places, before], np.float32)
+        batch["targets"][places.any(axis=2)] = UNKNOWN
+        if rng is not None and hides:
+            shares = _SYMBOLS_HIDDEN * (rng.random((len(read), 1)) < _EXAMPLES_THAT_HIDE)
+            batch["words"][places.any(axis=1) & (rng.random(read.shape) < shares)] = UNKNOWN
+            # A word that is new to the encoder will be new to the decoder too.
+            is_new = (before & (batch["words"] == UNKNOWN)[:, None, :]).any(axis=2)
+            batch["previous"][is_new] = UNKNOWN
+
+    return part
 
 
 def source_ids(tokens: Sequences, rows: np.ndarray, known: Vocabulary) -> np.ndarray:
@@ -43,7 +69,7 @@ def spelled(ids: list[int], known: Vocabulary, tokens: Sequences | None, row: in
     return [source[i - size] if i >= size else known.decode([i])[0] for i in ids]
 
 
-def as_read(previous: np.ndarray, sources: np.ndarray, known: Vocabulary) -> Arrays:
+def as_read(previous: np.ndarray, sources: np.ndarray, known: Vocabulary) -> Batch:
     """What the decoder reads of the last symbols (N,), given `source_ids` (B, T)."""
     places = previous[:, None] == np.repeat(sources, len(previous) // len(sources), axis=0)
     ids = np.where(previous < len(known), previous, np.int32(UNKNOWN))

@@ -5,18 +5,23 @@ from zlib import crc32
 import numpy as np
 
 from bilstm_theano.data.corpus import Sequences, offsets_of
-from bilstm_theano.features.batches import batch_indices, pad
+from bilstm_theano.features.batches import Batch, Random, batch_indices, pad
 
-RELEVANCE = "ngrams.relevance"  # saved with the weights, though counted and not trained
+RELEVANCE = "ngrams.relevance"
 WORD_ORDERS = (1, 2)
 CHARACTER_ORDERS = (3, 4, 5)  # within a word, whose two ends count as characters
 UNSPACED_ORDERS = (1, 2, 3)  # where the tokens are characters already
 
 _LEAST_RELEVANCE = 0.1  # of an n-gram that training has seen
 _TEXTS_AT_ONCE = 512
+MAX_BUCKETS, _MAX_WEIGHTS, _BUCKETS_PER_TOKEN = 2**20, 2**22, 8
 
 # Saved models depend on this hash, so it must never change.
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+
+
+def count_buckets(tokens: Sequences, n_labels: int) -> int:
+    return min(MAX_BUCKETS, _MAX_WEIGHTS // n_labels, 1 + _BUCKETS_PER_TOKEN * len(tokens.ids))
 
 
 class NgramBags:
@@ -37,15 +42,13 @@ class NgramBags:
         piece_offsets = offsets_of(np.bincount(owners, minlength=len(words)))
         self._pieces = pieces[np.argsort(owners, kind="stable")], piece_offsets  # by word
 
-    def __call__(
-        self, indices: np.ndarray, rng: np.random.Generator | None
-    ) -> dict[str, np.ndarray]:
+    def __call__(self, batch: Batch, indices: np.ndarray, rng: Random) -> None:
         rows, ngrams = self._distinct(indices)
         offsets = offsets_of(np.bincount(rows, minlength=len(indices)))
         ids, present = pad(ngrams.astype(np.int32), offsets, np.arange(len(indices)))
         weights = present * self._relevance[ids]  # (B, N)
         norms = np.sqrt(np.square(weights).sum(axis=1, keepdims=True))
-        return {"ngrams": ids, "ngram_weights": weights / np.maximum(norms, 1e-6)}
+        batch.update(ngrams=ids, ngram_weights=weights / np.maximum(norms, 1e-6))
 
     def relevance_to(self, labels: Sequences) -> np.ndarray:
         """How unevenly each bucket falls among the labels: naive Bayes's largest log ratio."""

@@ -1,149 +1,100 @@
 """What a model learns from its training data apart from weights: vocabularies and scales."""
 
-from collections import Counter
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal
 
 import numpy as np
 
-from bilstm_theano.data.corpus import Corpus
 from bilstm_theano.data.limits import MAX_OUTPUT_LENGTH
 from bilstm_theano.errors import UserError
-from bilstm_theano.features.model_options import ModelOptions
-from bilstm_theano.features.symbols import bigrams_of, normal_form
-from bilstm_theano.features.vocabulary import Vocabulary, count_symbols
-from bilstm_theano.tasks.defaults import tag_scheme
+from bilstm_theano.features.ngrams import MAX_BUCKETS
+from bilstm_theano.features.vocabulary import Vocabulary
+from bilstm_theano.terminal import note
 
-_RESERVED = {"words": 2, "characters": 2, "bigrams": 2, "tags": 0, "labels": 0, "outputs": 4}
-_SCHEMES = ("plain", "BIO", "IOB1", "IOE", "BIOES", "BMES", "BILOU")
-_BIGRAM_MIN_COUNT = 2
-_MAX_BUCKETS = 2**20
-_MAX_NGRAM_WEIGHTS = 2**22
-_BUCKETS_PER_TOKEN = 8
+_RESERVED = {"tags": 0, "labels": 0, "outputs": 4}  # any other vocabulary is an input's, with 2
 # A feature that barely varied in training may stray by thousands of deviations later.
 _MAX_DEVIATIONS = 10
+_UNSEEN_LISTED = 8
 
 
 @dataclass(frozen=True, eq=False)
 class Schema:
-    """With the options, this fixes the shape of every weight."""
+    """With the options, this fixes the shape of every weight. It is saved as it stands."""
 
-    vocabularies: dict[str, Vocabulary]
-    mean: np.ndarray  # float32 (n,): of each feature or condition number; empty where none
-    deviation: np.ndarray  # float32 (n,)
-    scheme: str  # how tags mark spans
-    buckets: int  # rows of the n-gram table
-    longest_output: int
+    vocabularies: dict[str, list[str]]
+    mean: list[float] = field(default_factory=list)  # of each feature or condition number
+    deviation: list[float] = field(default_factory=list)
+    scheme: Literal["plain", "BIO", "IOB1", "IOE", "BIOES", "BMES", "BILOU"] = "plain"
+    buckets: int = 0  # rows of the n-gram table
+    longest_output: int = 0
+
+    def __post_init__(self) -> None:
+        if len(self.mean) != len(self.deviation) or not all(x > 0 for x in self.deviation):
+            raise UserError("each feature needs a mean and a positive deviation")
+        if (
+            not 0 <= self.buckets <= MAX_BUCKETS
+            or not 0 <= self.longest_output <= MAX_OUTPUT_LENGTH
+        ):
+            raise UserError("a size is out of range")
 
     @classmethod
-    def of(cls, options: ModelOptions, train: Corpus) -> "Schema":
-        counts = _count(options, train)
-        vocabularies = {
-            name: Vocabulary.of(
-                seen, _BIGRAM_MIN_COUNT if name == "bigrams" else 1, _RESERVED[name]
-            )
-            for name, seen in counts.items()
-        }
-        numbers = train.vectors if train.frames is None else train.frames.values
-        numbers = np.zeros((1, 0)) if numbers is None else numbers
-        mean = numbers.mean(axis=0, dtype=np.float64).astype(np.float32)
-        deviation = numbers.std(axis=0, dtype=np.float64).astype(np.float32)
-        deviation[deviation == 0] = 1
-        buckets = 0
-        if options.ngrams and train.tokens is not None and "labels" in vocabularies:
-            affordable = _MAX_NGRAM_WEIGHTS // len(vocabularies["labels"])
-            buckets = min(_MAX_BUCKETS, affordable, 1 + _BUCKETS_PER_TOKEN * len(train.tokens.ids))
-        longest = 0 if train.outputs is None else int(train.outputs.lengths.max())
-        return cls(vocabularies, mean, deviation, tag_scheme(train), buckets, longest)
+    def of(cls, learnt: Mapping[str, Any]) -> "Schema":
+        """From its fields and its vocabularies, all by name."""
+        own = {name: value for name, value in learnt.items() if name in cls.__dataclass_fields__}
+        return cls({name: value for name, value in learnt.items() if name not in own}, **own)
 
     def __getitem__(self, name: str) -> Vocabulary:
-        if name not in self.vocabularies:
+        if not self._numbered.get(name):
             raise UserError(f"the model's options call for a list of {name}, which it lacks")
-        return self.vocabularies[name]
-
-    def check_inputs(self, corpus: Corpus) -> None:
-        """Refuse inputs of another kind than training's."""
-
-        def kind(width: int, has_text: bool) -> str:
-            return f"vectors of {width} numbers" if width else "text" if has_text else "labels"
-
-        numbers = corpus.vectors if corpus.frames is None else corpus.frames.values
-        given = kind(0 if numbers is None else numbers.shape[1], corpus.tokens is not None)
-        expected = kind(len(self.mean), "words" in self.vocabularies)
-        if given != expected:
-            raise UserError(f"the model reads {expected}, but was given {given}")
-
-    def check_scale(self, conditions: np.ndarray) -> None:
-        """Refuse numbers on another scale than training's, such as 255 for 1."""
-        usual, given = (np.abs(self.mean) + self.deviation).max(), np.abs(conditions).max()
-        if given > _MAX_DEVIATIONS**2 * usual:
-            raise UserError(
-                f"a condition holds {given:g}, and those in training were of about {usual:.1g} at "
-                "most: give numbers on the same scale"
-            )
-
-    def standardize(self, numbers: np.ndarray) -> np.ndarray:
-        """Features or conditions (..., n), in deviations from their mean in training."""
-        return np.clip((numbers - self.mean) / self.deviation, -_MAX_DEVIATIONS, _MAX_DEVIATIONS)
+        return self._numbered[name]
 
     def extended(self, new: "Schema") -> "Schema":
         """With room for new data, in which whatever was learnt keeps its place."""
         if missing := sorted(self.vocabularies.keys() - new.vocabularies.keys()):
             raise UserError(f"the model was trained with {missing[0]}, and the new data has none")
-        grown = {name: old.extended(new[name].symbols) for name, old in self.vocabularies.items()}
+        grown = {
+            name: list(dict.fromkeys(old + new.vocabularies[name]))
+            for name, old in self.vocabularies.items()
+        }
         longest = max(self.longest_output, new.longest_output)
         return replace(self, vocabularies=grown, scheme=new.scheme, longest_output=longest)
 
-    def as_json(self) -> dict[str, Any]:
-        return vars(self) | {
-            "vocabularies": {name: known.symbols for name, known in self.vocabularies.items()},
-            "mean": self.mean.tolist(),
-            "deviation": self.deviation.tolist(),
-        }
+    def of_width(self, numbers: np.ndarray) -> np.ndarray:
+        if (width := numbers.shape[-1]) != len(self.mean):
+            raise UserError(f"the model reads vectors of {len(self.mean)} numbers, not {width}")
+        return numbers
 
-    @classmethod
-    def from_json(cls, saved: Any) -> "Schema":
-        """Check and rebuild what `as_json` gave."""
-        _require(isinstance(saved, dict) and set(saved) == set(cls.__annotations__), "schema")
-        lists = saved["vocabularies"]
-        _require(isinstance(lists, dict) and set(lists) <= set(_RESERVED), "vocabularies")
-        vocabularies = {}
-        for name, symbols in lists.items():
-            _require(_is_list_of(str, symbols), name)
-            vocabularies[name] = known = Vocabulary(symbols, _RESERVED[name])
-            _require(len(known) > 0 and len(known.symbols) == len(symbols), name)
-        largest = float(np.finfo(np.float32).max)
-        for name in ("mean", "deviation"):
-            numbers = saved[name]
-            _require(_is_list_of(float, numbers) and all(abs(x) <= largest for x in numbers), name)
-        mean, deviation = (np.array(saved[name], np.float32) for name in ("mean", "deviation"))
-        _require(mean.shape == deviation.shape and bool((deviation > 0).all()), "deviation")
-        _require(saved["scheme"] in _SCHEMES, "scheme")
-        for name, limit in [("buckets", _MAX_BUCKETS), ("longest_output", MAX_OUTPUT_LENGTH)]:
-            _require(type(saved[name]) is int and 0 <= saved[name] <= limit, name)
-        return cls(**saved | {"vocabularies": vocabularies, "mean": mean, "deviation": deviation})
+    def standardize(self, numbers: np.ndarray) -> np.ndarray:
+        """Features or conditions (..., n), in deviations from their mean in training."""
+        mean, deviation = self._scales
+        return np.clip((numbers - mean) / deviation, -_MAX_DEVIATIONS, _MAX_DEVIATIONS)
 
+    def note_unseen(self, name: str, symbols: list[str], fate: str = "count as errors") -> None:
+        """List the tags or labels that training lacks, each only once."""
+        new = sorted(s for s in symbols if s not in self[name] and (name, s) not in self._noted)
+        if new:
+            self._noted.update((name, symbol) for symbol in new)
+            listed = ", ".join(new[:_UNSEEN_LISTED]) + (", ..." if new[_UNSEEN_LISTED:] else "")
+            note(f"{name} that training lacks {fate} ({len(new):,}): {listed}")
 
-def _count(options: ModelOptions, train: Corpus) -> dict[str, Counter[str]]:
-    counts = {}
-    if train.tokens is not None:
-        form = normal_form if options.normalize else str
-        counts["words"] = count_symbols(train.tokens, form)
-        if options.chars:
-            counts["characters"] = Counter("".join(train.tokens.symbols))
-        if options.bigrams:
-            counts["bigrams"] = count_symbols(bigrams_of(train.tokens), form)
-    labels = train.labels if train.tags is None or options.intent else None
-    for name, targets in [("tags", train.tags), ("labels", labels), ("outputs", train.outputs)]:
-        if targets is not None:
-            counts[name] = count_symbols(targets)
-    return counts
+    @cached_property
+    def _numbered(self) -> dict[str, Vocabulary]:
+        listed = self.vocabularies.items()
+        return {name: Vocabulary(symbols, _RESERVED.get(name, 2)) for name, symbols in listed}
+
+    @cached_property
+    def _scales(self) -> np.ndarray:
+        return np.array([self.mean, self.deviation], np.float32)
+
+    @cached_property
+    def _noted(self) -> set[tuple[str, str]]:
+        return set()
 
 
-def _is_list_of(kind: type, value: Any) -> bool:
-    return isinstance(value, list) and set(map(type, value)) <= {kind}
-
-
-def _require(valid: bool, name: str) -> None:
-    if not valid:
-        raise UserError(f"the model's description has a wrong value for {name}")
+def scales_of(numbers: np.ndarray) -> dict[str, list[float]]:
+    """The schema's `mean` and `deviation` for these numbers (N, n)."""
+    mean = numbers.mean(axis=0, dtype=np.float64).astype(np.float32)
+    deviation = numbers.std(axis=0, dtype=np.float64).astype(np.float32)
+    return {"mean": mean.tolist(), "deviation": np.where(deviation, deviation, 1).tolist()}

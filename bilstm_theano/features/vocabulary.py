@@ -19,16 +19,6 @@ class Vocabulary:
         self.reserved = reserved
         self._ids = {symbol: i for i, symbol in enumerate(self.symbols, reserved)}
 
-    @classmethod
-    def of(cls, counts: Counter[str], min_count: int = 1, reserved: int = 2) -> "Vocabulary":
-        """The symbols seen often enough, commonest first."""
-        ranked = sorted(counts, key=lambda symbol: (-counts[symbol], symbol))
-        return cls((symbol for symbol in ranked if counts[symbol] >= min_count), reserved)
-
-    def extended(self, symbols: Iterable[str]) -> "Vocabulary":
-        """A larger vocabulary in which the old symbols keep their ids."""
-        return Vocabulary([*self.symbols, *symbols], self.reserved)
-
     def encode(self, symbols: Iterable[str]) -> np.ndarray:
         """Ids as int32. A new symbol is UNKNOWN, or -1 where no id is reserved for that."""
         unknown = UNKNOWN if self.reserved > UNKNOWN else -1
@@ -54,3 +44,9 @@ def count_symbols(
     for symbol, count in zip(sequences.symbols, sequences.counts().tolist(), strict=True):
         counts[normalize(symbol) if normalize else symbol] += count
     return counts
+
+
+def commonest_first(counts: Counter[str], min_count: int = 1) -> list[str]:
+    """The symbols seen often enough."""
+    ranked = sorted(counts, key=lambda symbol: (-counts[symbol], symbol))
+    return [symbol for symbol in ranked if counts[symbol] >= min_count]

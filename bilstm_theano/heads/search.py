@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bilstm_theano.features.batches import Batch
 from bilstm_theano.features.vocabulary import END, START
 
-Arrays = dict[str, np.ndarray]
 # From the last symbols (N,), states (N, ...) and memory (B, ...): log-probabilities (N, V) and
 # new states. An input's N / B hypotheses lie side by side.
-Step = Callable[[np.ndarray, Arrays, Arrays], tuple[np.ndarray, Arrays]]
+Step = Callable[[np.ndarray, Batch, Batch], tuple[np.ndarray, Batch]]
 # Turns log-probabilities (N, V) into the scores that the next symbols are chosen by.
 Perturb = Callable[[np.ndarray], np.ndarray]
 
@@ -28,8 +28,8 @@ def sampler(temperature: float, rng: np.random.Generator) -> Perturb:
 
 def search(
     step: Step,
-    states: Arrays,  # each (B, ...)
-    memory: Arrays,  # each (B, ...)
+    states: Batch,  # each (B, ...)
+    memory: Batch,  # each (B, ...)
     limits: np.ndarray,  # (B,): the most symbols in each output
     beam: int,
     length_penalty: float = 0.0,

@@ -8,29 +8,36 @@ from typing import Any
 from bilstm_theano.data.corpus import Corpus
 from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.errors import UserError
-from bilstm_theano.heads.records import Record
+from bilstm_theano.heads.decode_options import DecodeOptions
+from bilstm_theano.inputs.input import Cutting, as_list
 from bilstm_theano.metrics.scores import Scores
 from bilstm_theano.model import saving
+from bilstm_theano.model.description import describe, restore
+from bilstm_theano.model.inspection import ModelDebugFunction
 from bilstm_theano.options import build, check_names
 from bilstm_theano.recurrent.cell import Cell
-from bilstm_theano.tasks.base import Task
-from bilstm_theano.training.inspection import ModelDebugFunction
+from bilstm_theano.tasks.task import Task
 
 
 class Model:
-    """`task` holds the network: its `params`, `layers`, `options` and `graph`."""
+    """`task` holds the network: its weights are `task.params`."""
 
     def __init__(self, task: Task, reading: ReadOptions):
         self.task, self.reading = task, reading
         self.history: list[dict[str, Any]] = []  # from `train`: the lines of history.jsonl
 
     def __repr__(self) -> str:
-        options, cell = self.task.options, self.task.layers[0].cell.name
-        directions = "bidirectional " if self.task.layers[0].bidirectional else ""
+        options, cell = self.task.options, self.task.network.layers[0].cell.name
+        directions = "bidirectional " if self.task.network.layers[0].bidirectional else ""
         return (
             f"<{self.task.name} model: {directions}{cell}, {options.layers} x {options.hidden} "
             f"units, {self.n_parameters:,} parameters>"
         )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickled as it is saved, and compiled again where it is used."""
+        description, arrays = describe(self.task, self.reading), saving.get_arrays(self.task)
+        return _unpickled, (description, arrays, self.task.cell), {"history": self.history}
 
     @property
     def n_parameters(self) -> int:
@@ -43,22 +50,25 @@ class Model:
         pretokenized: bool = False,
         segmenter: "Model | Callable[[str], Iterable[str]] | None" = None,
         lengths: Sequence[int] | None = None,
-        **decoding: Any,
-    ) -> list[Record]:
+        beam: int | None = None,
+        temperature: float | None = None,
+        seed: int | None = None,
+        max_length: int | None = None,
+    ) -> list[Any]:
         """One record for each text, token list, feature array or condition.
 
         pretokenized: split texts at spaces only.
         segmenter: a segmentation model, or a function from a text to its words.
         lengths: the real length of each row of a padded (B, T, n_in) array.
-        decoding: `beam`, `temperature`, `seed` and `max_length`, for generate and seq2seq.
+        beam, temperature, seed, max_length: how a decoder chooses its output.
         """
-        return self.task.predict(
-            inputs, pretokenized=pretokenized, segmenter=segmenter, lengths=lengths, **decoding
-        )
+        chosen = {"beam": beam, "temperature": temperature, "seed": seed, "max_length": max_length}
+        items, cutting = as_list(inputs, lengths), Cutting(pretokenized, segmenter)
+        return self.task.predict(items, cutting, build(DecodeOptions, chosen))
 
     def evaluate(self, data: Any, **read_options: Any) -> Scores:
         """Score labelled data: a path, or anything else that `train` takes."""
-        return self.task.scores(self.read(data, **read_options))
+        return self.task.score(self.read(data, **read_options))
 
     def read(self, data: Any, **read_options: Any) -> Corpus:
         """Labelled data, with the columns and the cut of the training data."""
@@ -76,7 +86,7 @@ class Model:
         gradients: bool = False,
     ) -> ModelDebugFunction:
         """A function of a list of inputs that prints, and returns, every named intermediate."""
-        return ModelDebugFunction(self.task, names=names, values=values, gradients=gradients)
+        return ModelDebugFunction(self.task, names, values, gradients)
 
     def save(self, folder: str | Path, *, overwrite: bool = False) -> None:
         """Write the folder that `bt.load` reads."""
@@ -84,9 +94,15 @@ class Model:
         if not overwrite and (path / saving.DESCRIPTION).exists():
             raise UserError(f"{path} already holds a model; pass overwrite=True to replace it")
         model_id = saving.save_description(path, self.task, self.reading)
-        saving.save_weights(path, saving.get_weights(self.task), model_id)
+        saving.save_weights(path, saving.get_arrays(self.task), model_id)
 
 
 def load(folder: str | Path, cell: Cell | None = None) -> Model:
     """The model in a run's folder. One that was trained with your own cell needs it again."""
     return Model(*saving.load_saved(Path(folder), cell))
+
+
+def _unpickled(description: dict[str, Any], arrays: dict[str, Any], cell: Cell | None) -> Model:
+    model = Model(*restore(description, cell))
+    saving.set_arrays(model.task, arrays)
+    return model

@@ -1,1 +1,1 @@
-"""Embeddings, CRF, attention and the four networks: graphs only."""
+"""Embeddings, encoders, CRF, attention and decoder: graphs only."""

@@ -1,10 +1,11 @@
-"""Writing an output symbol by symbol, for generate and seq2seq.
+"""Writing an output symbol by symbol, from a condition or from an encoded sequence.
 
 Axes: U output time, N outputs being written. Training runs the decoder over whole outputs;
 search runs the very same layers over one position, from the states that it has reached.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from aesara import tensor
@@ -13,9 +14,12 @@ from aesara.tensor.special import log_softmax
 from aesara.tensor.subtensor import advanced_inc_subtensor1, advanced_subtensor1
 
 from bilstm_theano.debug.naming import named
+from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.networks.attention import Memory, attend, recall
 from bilstm_theano.networks.basics import Dense, as_rows, cross_entropy, look_up, side_by_side
-from bilstm_theano.networks.feed import Feed, Graph
+from bilstm_theano.networks.encoder import Encoder, Encoding
+from bilstm_theano.networks.feed import Feed
+from bilstm_theano.networks.network import Tensors, Top
 from bilstm_theano.networks.weights import Weights
 
 ONWARD = np.float32(3)  # a head start for the input symbol that follows the one just copied
@@ -31,26 +35,21 @@ class Start:
     memory: Memory | None = None
 
 
-class Decoder:
-    """With a memory, attention follows the first layer's scan and feeds the layers above it.
+class Decoder(Top):
+    """After an encoder, it has as many layers, each as wide as both directions, and attends.
 
-    Each scan thus stays a plain recurrence, and upper layers remember what has been attended to.
+    Attention follows the first layer's scan and feeds the layers above it. Each scan thus stays a
+    plain recurrence, and upper layers remember what has been attended to.
     """
 
-    def __init__(
-        self,
-        weights: Weights,
-        n_symbols: int,
-        embedding: int,
-        hidden: int,
-        n_layers: int,
-        n_condition: int = 0,
-        attends: bool = False,
-        copies: bool = False,
-    ):
+    functions = ("predict", "step", "losses")
+
+    def __init__(self, weights: Weights, bottom: Any, n_symbols: int, options: ModelOptions):
+        attends, copies, embedding = isinstance(bottom, Encoder), options.copy, options.embedding
+        hidden, n_condition = (bottom.n_out, 0) if attends else (options.hidden, bottom.n_out)
         self.embedding, self.hidden = embedding, hidden
         self.table = weights.table("outputs.embeddings", n_symbols, embedding)
-        sizes = [embedding + n_condition] + [hidden * (1 + attends)] * (n_layers - 1)
+        sizes = [embedding + n_condition] + [hidden * (1 + attends)] * (options.layers - 1)
         self.layers = [
             weights.recurrent(f"decoder{number}", n_in, hidden, bidirectional=False)
             for number, n_in in enumerate(sizes, 1)
@@ -59,10 +58,11 @@ class Decoder:
         self.dense = Dense(weights, "symbol", hidden, n_symbols)
         self.copied = Dense(weights, "copied", hidden, embedding) if copies else None
         self.pointer = Dense(weights, "pointer", 2 * hidden, hidden) if copies else None
+        self.keys = Dense(weights, "attention.keys", hidden, hidden) if attends else None
 
-    def graph(self, feed: Feed, start: Start) -> Graph:
+    def __call__(self, feed: Feed, encoded: Encoding | Tensor) -> tuple[Tensor, Tensors]:
         """Outputs: `logits` (U, B, V), `losses` (U, B), and with a memory `attention` (U, B, T)."""
-        output = feed.mask("target_mask", "B U")
+        start, output = self._start(encoded), feed.mask("target_mask", "B U")
         places = output.vectors("previous_places", "T") if self.copied else None
         x, outputs, _ = self._run(feed, output.ids("previous"), places, output.mask, start)
         outputs["logits"] = named(self._logits(x), "logits", "U B V", output.mask)
@@ -77,30 +77,52 @@ class Decoder:
         if self.copied:
             losses += _pointing_losses(outputs["pointer"], output.vectors("target_places", "T"))
         outputs["losses"] = named(losses, "losses", "U B", output.mask)
-        return feed.graph(outputs["losses"].sum(), outputs)
+        return outputs["losses"].sum(), outputs
 
-    def first_states(self, start: Start) -> States:
-        """Every state that `step` takes, for each input."""
+    def losses(self, feed: Feed, encoded: Encoding | Tensor) -> Tensors:
+        return {"losses": self(feed, encoded)[1]["losses"]}
+
+    def predict(self, feed: Feed, encoded: Encoding | Tensor) -> Tensors:
+        """Every state that `step` takes, for each input, and any memory."""
+        start = self._start(encoded)
         rows = next(iter(start.states.values())).shape[0]
         names = [f"{layer.name}.{key}" for layer in self.layers for key in layer.cell.states]
-        return {name: tensor.zeros((rows, self.hidden), "float32") for name in names} | start.states
+        zeros = {name: tensor.zeros((rows, self.hidden), "float32") for name in names}
+        return zeros | start.states | (start.memory._asdict() if start.memory else {})
 
-    def step(self, start: Start) -> dict[str, Tensor]:
+    def step(self, feed: Feed, encoded: Encoding | Tensor) -> Tensors:
         """The states after one symbol, `log_p` (N, V), and any `pointer` (N, T) to copy by."""
+        given = {
+            name: tensor.TensorType("float32", [None] * like.ndim)(name)
+            for name, like in self.predict(feed, encoded).items()
+        }
+        memory = [given.pop(name) for name in Memory._fields if name in given]
+        start = Start(given, Memory(*memory) if memory else None)
         previous = tensor.ivector("previous")  # (N,)
         places = tensor.fmatrix("previous_places")[None] if self.copied else None
         # With a mask, this is the step that training has already compiled.
         mask = tensor.ones((1, previous.shape[0]), "float32")
-        x, outputs, states = self._run(Feed(), previous[None, :], places, mask, start)
+        x, outputs, states = self._run(feed, previous[None, :], places, mask, start)
         pointer = {"pointer": outputs["pointer"][0]} if self.copied else {}
         return {"log_p": log_softmax(self._logits(as_rows(x)), axis=-1), **pointer, **states}
+
+    def _start(self, encoded: Encoding | Tensor) -> Start:
+        if self.keys is None:
+            return Start({"condition": encoded})
+        states = {
+            f"{layer.name}.{key}": state
+            for layer, final in zip(self.layers, encoded.finals, strict=True)
+            for key, state in final.items()
+        }
+        keys, values = (x.dimshuffle(1, 0, 2) for x in (self.keys(encoded.states), encoded.states))
+        return Start(states, Memory(keys, values, encoded.text.mask.T))
 
     def _logits(self, x: Tensor) -> Tensor:
         return self.dense(x if self.blend is None else tensor.tanh(self.blend(x)))
 
     def _run(
         self, feed: Feed, previous: Tensor, places: Tensor | None, mask: Tensor, start: Start
-    ) -> tuple[Tensor, dict[str, Tensor], States]:
+    ) -> tuple[Tensor, Tensors, States]:
         """What symbols are scored from (U, N, n), any attention, and the final states."""
         x = look_up(self.table, previous, self.embedding)  # (U, N, embedding)
         onward = None

@@ -1,4 +1,4 @@
-"""From words or feature vectors to a state per position, for tag, classify and seq2seq."""
+"""From words or feature vectors to a state per position."""
 
 from dataclasses import dataclass
 

@@ -3,11 +3,27 @@
 from array import array
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from aesara import tensor
+from aesara.graph import Apply, Op
 
 from bilstm_theano.fusion import compiler, memory, threads
 from bilstm_theano.fusion.target import LANES
+
+
+class Viterbi(Op):
+    """`viterbi` in a graph, with a mask (T, B) in place of the lengths."""
+
+    __props__ = ()
+
+    def make_node(self, *inputs: Any) -> Apply:
+        return Apply(self, list(map(tensor.as_tensor, inputs)), [tensor.lmatrix()])
+
+    def perform(self, node: Apply, inputs: list[np.ndarray], outputs: list[list[Any]]) -> None:
+        emissions, mask, *scores = inputs
+        outputs[0][0] = viterbi(emissions, mask.sum(axis=0), *scores)
 
 
 def viterbi(

@@ -1,1 +1,3 @@
-"""One task per shape, joining vocabularies, batches, a network, decoding and scoring."""
+"""A short file for each task: which input, which head, and its defaults."""
+
+TASK_NAMES = ("tag", "classify", "generate", "seq2seq")  # the table, which `--help` can read alone

@@ -1,61 +1,50 @@
 """N→1: a label for each text or sequence of feature vectors."""
 
-from collections.abc import Sequence
 from typing import Any
-
-import numpy as np
 
 from bilstm_theano.data.builtin.demos import REVIEWS
 from bilstm_theano.data.corpus import Corpus, Sequences
 from bilstm_theano.data.wanted import Wanted
-from bilstm_theano.features.encoding import Batch
-from bilstm_theano.features.model_options import DecodeOptions
-from bilstm_theano.heads.records import Classified, Record
-from bilstm_theano.metrics.labels import score_labels
-from bilstm_theano.metrics.scores import Scores
-from bilstm_theano.networks.classifier import Classifier
-from bilstm_theano.networks.weights import Weights
-from bilstm_theano.tasks.base import Task
-from bilstm_theano.tasks.inputs import Written
-from bilstm_theano.tasks.networks import build_encoder, build_label_head
+from bilstm_theano.features.model_options import ModelOptions
+from bilstm_theano.heads.label import Label
+from bilstm_theano.inputs.frames import FrameSequence
+from bilstm_theano.inputs.text import Text
+from bilstm_theano.tasks.defaults import TEXT_CHOICES, Sizes, corpus_size
+from bilstm_theano.tasks.task import Task
 
-_LABELS_KEPT = 100  # With thousands of labels, every probability would fill the memory.
+_SHORT_TEXT = 15  # symbols; attention pools shorter texts better than max does, and long ones worse
+_CAPITALISED = 0.02  # of the words, in a text that has not been put in lower case
 
 
-class ClassifyTask(Task):
-    name = "classify"
-    wanted = Wanted(name, "sequence", "labels")
-    demo = REVIEWS
-    targets = "labels"
+class Classify(Task):
+    wanted = Wanted("classify", "sequence", "labels")
+    input_kinds = (Text, FrameSequence)
+    demo, demo_epochs = REVIEWS, 6
 
-    def score(self, corpus: Corpus, records: Sequence[Any]) -> Scores:
-        assert corpus.labels is not None
-        self._notices.unseen("labels", corpus.labels.symbols)
-        return score_labels(corpus.labels.flat(), [record.label for record in records])
+    @classmethod
+    def head_kinds(cls, options: ModelOptions) -> tuple[type[Label]]:
+        return (Label,)
 
-    def _build(self, weights: Weights) -> Classifier:
-        encoder = build_encoder(weights, self.options, self.schema)
-        return Classifier(encoder, build_label_head(weights, self.options, self.schema, encoder))
+    @classmethod
+    def sizes(cls, train: Corpus) -> Sizes:
+        return Sizes(
+            hidden=128, embedding=100, layers=1, dropout=0.5, word_dropout=2.0, label_smoothing=0.1,
+            lr=0.004, batch_size=32, epochs=20, patience=6, symbols=8_000_000,
+        )  # fmt: skip
 
-    def _predict(
-        self, corpus: Corpus, written: Written | None, decoding: DecodeOptions
-    ) -> list[Record]:
-        labels = np.array(self.schema["labels"].symbols, object)
-        records: list[Any] = [None] * len(corpus)
+    @classmethod
+    def choices(cls, options: ModelOptions, train: Corpus) -> dict[str, Any]:
+        chosen = Label.choices(train)
+        if train.tokens is not None:
+            chosen |= TEXT_CHOICES | {
+                "pooling": "attention" if corpus_size(train) < _SHORT_TEXT * len(train) else "max",
+                "normalize": True,
+                # Words are looked up in lower case, so only their spelling shows their capitals.
+                "chars": train.style.inputs != "characters" and _has_capitals(train.tokens),
+            }
+        return chosen
 
-        def answer(rows: np.ndarray, batch: Batch) -> None:
-            chances = self._forward(batch, "label_probabilities")["label_probabilities"]  # (B, K)
-            ranked = np.argsort(-chances, axis=1, kind="stable")[:, :_LABELS_KEPT]
-            values = np.take_along_axis(chances, ranked, axis=1).tolist()
-            for row, names, shares in zip(rows, labels[ranked].tolist(), values, strict=True):
-                by_label = dict(zip(names, shares, strict=True))
-                records[row] = Classified(names[0], shares[0], by_label)
 
-        self._map_batches(answer, corpus)
-        return records
-
-    def _blank(self) -> Classified:
-        return Classified(None, None, {})
-
-    def _as_targets(self, records: Sequence[Any]) -> dict[str, Any]:
-        return {"labels": Sequences.of([record.label] for record in records)}
+def _has_capitals(tokens: Sequences) -> bool:
+    capitalised = [word != word.lower() for word in tokens.symbols]
+    return bool(tokens.counts()[capitalised].sum() > _CAPITALISED * len(tokens.ids))

@@ -1,25 +1,32 @@
-"""Functions from named arrays to named arrays, for prediction."""
+"""A network's functions, from named arrays to named arrays, each compiled when first wanted."""
 
 from collections.abc import Callable
 
 from aesara.compile import SharedVariable
 from aesara.graph.basic import Constant, graph_inputs
-from aesara.tensor import TensorVariable as Tensor
 
-from bilstm_theano.features.encoding import Batch
-from bilstm_theano.fusion.function import function
+from bilstm_theano.features.batches import Batch
+from bilstm_theano.fusion.function import compiling, function
 from bilstm_theano.fusion.fuse import fuse
+from bilstm_theano.networks.network import Network
 
-Compiled = Callable[[Batch], Batch]
 
+class CompiledNetwork:
+    def __init__(self, network: Network, fused: bool = True):
+        self.network, self.fused = network, fused
+        self._functions: dict[str, Callable[[Batch], Batch]] = {}
 
-def compile_named(outputs: dict[str, Tensor], use_fusion: bool) -> Compiled:
-    """It reads only the inputs that these outputs depend on, so a batch needs no targets."""
-    results = list(outputs.values())
-    inputs = [v for v in graph_inputs(results) if not isinstance(v, Constant | SharedVariable)]
-    compiled = function(inputs, fuse(results) if use_fusion else results)
+    def __call__(self, name: str, batch: Batch) -> Batch:
+        with compiling:
+            if name not in self._functions:
+                self._functions[name] = self._compile(name)
+        return self._functions[name](batch)
 
-    def run(batch: Batch) -> Batch:
-        return dict(zip(outputs, compiled(*(batch[v.name] for v in inputs)), strict=True))
-
-    return run
+    def _compile(self, name: str) -> Callable[[Batch], Batch]:
+        """It reads only the inputs that its outputs depend on, so a batch needs no targets."""
+        outputs = self.network.function(name)
+        results = list(outputs.values())
+        inputs = [v for v in graph_inputs(results) if not isinstance(v, Constant | SharedVariable)]
+        compiled = function(inputs, fuse(results) if self.fused else results)
+        names = [each.name for each in inputs]
+        return lambda batch: dict(zip(outputs, compiled(*map(batch.get, names)), strict=True))

@@ -1,14 +1,10 @@
-"""The tasks by name."""
+"""The tasks by name. A task's file has its name, and its class has that name in title case."""
 
-from bilstm_theano.tasks.base import Task
-from bilstm_theano.tasks.classify import ClassifyTask
-from bilstm_theano.tasks.generate import GenerateTask
-from bilstm_theano.tasks.seq2seq import Seq2SeqTask
-from bilstm_theano.tasks.tag import TagTask
+from importlib import import_module
+
+from bilstm_theano.tasks import TASK_NAMES
+from bilstm_theano.tasks.task import Task
 
 TASKS: dict[str, type[Task]] = {
-    "tag": TagTask,
-    "classify": ClassifyTask,
-    "generate": GenerateTask,
-    "seq2seq": Seq2SeqTask,
+    name: getattr(import_module(f"bilstm_theano.tasks.{name}"), name.title()) for name in TASK_NAMES
 }

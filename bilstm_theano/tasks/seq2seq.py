@@ -1,60 +1,55 @@
 """N→M: one sequence from another."""
 
-from collections.abc import Sequence
 from typing import Any
-
-import numpy as np
 
 from bilstm_theano.data.builtin.demos import NUMBERS
 from bilstm_theano.data.corpus import Corpus
-from bilstm_theano.data.limits import MAX_OUTPUT_LENGTH
 from bilstm_theano.data.wanted import Wanted
-from bilstm_theano.metrics.scores import Scores
-from bilstm_theano.metrics.sequences import score_outputs
-from bilstm_theano.networks.decoder import Decoder
-from bilstm_theano.networks.seq2seq import Seq2Seq
-from bilstm_theano.networks.weights import Weights
-from bilstm_theano.tasks.networks import build_encoder
-from bilstm_theano.tasks.writing import WritingTask
+from bilstm_theano.errors import UserError
+from bilstm_theano.features.copying import copied_share
+from bilstm_theano.features.model_options import ModelOptions
+from bilstm_theano.heads.outputs import Outputs
+from bilstm_theano.inputs.text import Text
+from bilstm_theano.tasks.defaults import TEXT_CHOICES, Sizes, corpus_size
+from bilstm_theano.tasks.task import Task
+
+_MANY_EXAMPLES, _MANY_SYMBOLS = 50_000, 1_000_000
+_WORTH_COPYING = 0.2  # of the output symbols
+_LARGEST_ALPHABET = 200  # Letters and sounds are learnt better one by one than by copying.
 
 
-class Seq2SeqTask(WritingTask):
-    name = "seq2seq"
-    wanted = Wanted(name, "text", "outputs")
-    demo = NUMBERS
-    length_penalty = 1.0  # Unchecked, search favours short outputs.
-    longest_input = MAX_OUTPUT_LENGTH  # Attention pairs each input symbol with each output one.
+class Seq2Seq(Task):
+    wanted = Wanted("seq2seq", "text", "outputs")
+    input_kinds = (Text,)
+    demo, demo_epochs = NUMBERS, 8
 
-    def score(self, corpus: Corpus, records: Sequence[Any]) -> Scores:
-        outputs, written = corpus.outputs, corpus.references
-        assert outputs is not None
-        groups = corpus.input_groups()
-        texts = list(map(self.style.join, outputs)) if written is None else written.flat()
-        answers = [records[rows[0]] for rows in groups]
-        return score_outputs(
-            [[outputs[row] for row in rows] for rows in groups],
-            [answer.output for answer in answers],
-            [[texts[row] for row in rows] for rows in groups],
-            [answer.text for answer in answers],
-            self.style.unspaced_outputs,
-        )
+    @classmethod
+    def head_kinds(cls, options: ModelOptions) -> tuple[type[Outputs]]:
+        return (Outputs,)
 
-    def _build(self, weights: Weights) -> Seq2Seq:
-        size, n_layers = self.options.embedding, self.options.layers
-        assert size and n_layers
-        encoder = build_encoder(weights, self.options, self.schema)
-        n_symbols = len(self.schema["outputs"])
-        decoder = Decoder(
-            weights,
-            n_symbols,
-            size,
-            encoder.n_out,
-            n_layers,
-            attends=True,
-            copies=bool(self.options.copy),
-        )
-        return Seq2Seq(weights, encoder, decoder)
+    @classmethod
+    def sizes(cls, train: Corpus) -> Sizes:
+        usual = Sizes(
+            hidden=64, embedding=64, layers=2, dropout=0.15, word_dropout=0.25, label_smoothing=0.1,
+            lr=0.006, batch_size=64, epochs=30, patience=6, symbols=14_000_000,
+        )  # fmt: skip
+        if len(train) > _MANY_EXAMPLES:  # they fill a wider network, and need less dropout
+            return usual._replace(
+                hidden=96, dropout=0.1, lr=0.005, batch_size=128, symbols=20_000_000
+            )
+        if corpus_size(train) > _MANY_SYMBOLS:  # sentences, which have many right outputs
+            return usual._replace(lr=0.003, label_smoothing=0.0)
+        return usual
 
-    def _length_limits(self, corpus: Corpus) -> np.ndarray:
-        assert corpus.tokens is not None
-        return np.minimum(self.schema.longest_output + corpus.tokens.lengths, MAX_OUTPUT_LENGTH)
+    @classmethod
+    def choices(cls, options: ModelOptions, train: Corpus) -> dict[str, Any]:
+        assert train.outputs is not None
+        share = copied_share(train)
+        if options.copy and not share:
+            cuts = f"{train.style.outputs} and {train.style.inputs}"
+            raise UserError(
+                "--copy needs outputs that repeat symbols of their inputs; they are cut into "
+                f"{cuts} (--output-symbols, --input-symbols)"
+            )
+        has_words = len(train.outputs.symbols) > _LARGEST_ALPHABET
+        return TEXT_CHOICES | {"copy": has_words and share >= _WORTH_COPYING}

@@ -13,8 +13,11 @@ from bilstm_theano.metrics.scores import Scores
 from bilstm_theano.model.model import Model, load
 from bilstm_theano.options import build, flag
 from bilstm_theano.recurrent.cell import Cell
-from bilstm_theano.tasks.base import Task
+from bilstm_theano.tasks.compiled import CompiledNetwork
+from bilstm_theano.tasks.creating import create, extend
+from bilstm_theano.tasks.defaults import training_defaults
 from bilstm_theano.tasks.registry import TASKS
+from bilstm_theano.tasks.task import Task
 from bilstm_theano.terminal import note
 from bilstm_theano.training import reports
 from bilstm_theano.training.folder import CHECKPOINT, RunFolder
@@ -33,7 +36,6 @@ from bilstm_theano.training.train_options import RunOptions, TrainOptions, check
 
 Say = Callable[[str], None]
 
-_DEMO_EPOCHS = {"tag": 5, "classify": 6, "generate": 8, "seq2seq": 8}
 _FREE_IN_FINE_TUNING = ("dropout", "word_dropout", "label_smoothing")
 
 
@@ -99,26 +101,28 @@ def _run(
     say(splits.describe())
 
     if base is None:
-        task = TASKS[splits.task].create(
-            build(ModelOptions, given), splits.train, options.seed, cell
+        task = create(
+            TASKS[splits.task], build(ModelOptions, given), splits.train, options.seed, cell
         )
     else:
         task = base if resumed else _fine_tuned(base, given, splits, options.seed)
     for name, corpus in splits.by_name().items():  # now, rather than when training is over
         try:
-            task.schema.check_inputs(corpus)
+            task.input.check(corpus)
         except UserError as error:
             raise UserError(f"{flag(name)}: {error}") from None
-    task.use_fusion = run.fuse
+    task.run = CompiledNetwork(task.network, run.fuse)
     model = Model(task, reading)
-    defaults = earlier["options"] if earlier else task.training_defaults(splits.train)
+    defaults = (
+        earlier["options"] if earlier else training_defaults(task.sizes(splits.train), splits.train)
+    )
     if splits.samples and not earlier:
-        defaults["epochs"] = _DEMO_EPOCHS[task.name]
+        defaults["epochs"] = task.demo_epochs
     options = settle_training(options, defaults)
     say(_plan(model, options))
 
     assert splits.dev is not None
-    trainer = Trainer(task, splits.train, splits.dev, options, ranks, say)
+    trainer = Trainer(task, splits.train, splits.dev, options, ranks, say, run.fuse)
     if resumed:
         trainer.progress = resumed.load_checkpoint(trainer.state())
         if (done := len(trainer.progress.history)) > options.epochs:
@@ -142,8 +146,7 @@ def _fine_tuned(base: Task, given: Mapping[str, Any], splits: Splits, seed: int)
                 f"{given[name]}; leave the option out"
             )
     changes = {name: given[name] for name in _FREE_IN_FINE_TUNING if name in given}
-    base.options = replace(base.options, **changes)
-    return base.extended(splits.train, seed)
+    return extend(base, replace(base.options, **changes), splits.train, seed)
 
 
 def _plan(model: Model, options: TrainOptions) -> str:
@@ -161,7 +164,8 @@ def _finish(model: Model, splits: Splits, trainer: Trainer, folder: RunFolder | 
     dev, test = dev_scores(progress.history[progress.best_epoch - 1]), None
     trainer.say(f"Keeping epoch {progress.best_epoch}: dev {scores_text(dev)}")
     if splits.test is not None and is_first_rank:
-        test, records = model.task.evaluate(splits.test)
+        records = model.task.predict_corpus(splits.test)
+        test = model.task.score(splits.test, records)
         trainer.say(f"test {scores_text(test.values)}")
         if folder:
             reports.write_predictions(folder.path, splits.test, records)

@@ -1,4 +1,4 @@
-"""A task's loss and gradients, from one compiled function."""
+"""A network's loss and gradients, from one compiled function."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -14,7 +14,7 @@ from aesara.tensor.subtensor import AdvancedSubtensor, AdvancedSubtensor1
 from bilstm_theano.fusion.function import function
 from bilstm_theano.fusion.fuse import fuse, unfused
 from bilstm_theano.fusion.rows import add_rows
-from bilstm_theano.tasks.base import Task
+from bilstm_theano.networks.network import Network
 from bilstm_theano.training.layout import Layout
 
 Rows = tuple[np.ndarray, np.ndarray]  # ids (n,) and the gradient of each one's row (n, width)
@@ -37,19 +37,21 @@ class Gradients:
 
 
 class GradientFunction:
-    def __init__(self, task: Task):
-        graph = task.graph(training=True)
-        loss = fuse(graph.loss) if task.use_fusion else graph.loss
-        self.left_unfused = unfused(loss) if task.use_fusion else []
+    def __init__(self, network: Network, fused: bool):
+        graph = network.graph(training=True)
+        loss = fuse(graph.loss) if fused else graph.loss
+        self.left_unfused = unfused(loss) if fused else []
         self._inputs = list(graph.inputs)
-        self._lookups = _table_lookups(loss, task.params)
-        shapes = {name: param.get_value(borrow=True).shape for name, param in task.params.items()}
+        self._lookups = _table_lookups(loss, network.params)
+        shapes = {
+            name: param.get_value(borrow=True).shape for name, param in network.params.items()
+        }
         self.layout = Layout(shapes, self._lookups)
         self._dense = np.empty(self.layout.dense_size, np.float32)
         self._slots = {name: np.empty(shapes[name][0], np.intp) for name in self._lookups}
 
         lookups = [node for nodes in self._lookups.values() for node in nodes]
-        dense = [task.params[name] for name in self.layout.dense]
+        dense = [network.params[name] for name in self.layout.dense]
         targets = [*dense, *(node.out for node in lookups)]
         gradients = aesara.grad(loss, targets, disconnected_inputs="ignore")
         outputs = [loss, *gradients[: len(dense)]]

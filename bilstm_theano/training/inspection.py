@@ -1,15 +1,12 @@
-"""Looking inside a model's batch: on request, or because its loss is not finite."""
-
-from typing import Any
+"""Looking inside a training batch: on request, or because its loss is not finite."""
 
 import numpy as np
 
 from bilstm_theano.data.corpus import Corpus
 from bilstm_theano.debug.function import debug_function
 from bilstm_theano.debug.nonfinite import first_nonfinite
-from bilstm_theano.debug.values import Values
-from bilstm_theano.features.encoding import Batch
-from bilstm_theano.tasks.base import Task
+from bilstm_theano.features.batches import Batch
+from bilstm_theano.tasks.task import Task
 from bilstm_theano.training.progress import Progress
 
 ADVICE = (
@@ -19,31 +16,8 @@ ADVICE = (
 _LONGEST_QUOTE = 200
 
 
-class ModelDebugFunction:
-    """Takes what `predict` takes. The loss is that of the model's own predictions."""
-
-    def __init__(self, task: Task, *, gradients: bool, **options: Any):
-        graph = task.graph(training=False)
-        self.task = task
-        self.of_arrays = debug_function(
-            graph.inputs,
-            graph.outputs,
-            loss=graph.loss,
-            gradients=task.trained if gradients else None,
-            **options,
-        )
-
-    def __call__(self, inputs: Any) -> Values:
-        """Print the table, and return the arrays by name."""
-        return self.of_arrays(**self.task.example_batch(inputs)[0])
-
-    def compute(self, inputs: Any) -> Values:
-        """The arrays by name, with nothing printed."""
-        return self.of_arrays.compute(**self.task.example_batch(inputs)[0])
-
-
 def first_batch_table(task: Task, batch: Batch) -> str:
-    graph = task.graph(training=True)
+    graph = task.network.graph(training=True)
     function = debug_function(graph.inputs, graph.outputs, loss=graph.loss)
     return function.compute(**batch).table()
 
@@ -60,9 +34,9 @@ def nonfinite_message(
 
 
 def _origin(task: Task, corpus: Corpus, batches: list[tuple[np.ndarray, Batch]]) -> str:
-    graph = task.graph(training=True)
+    graph = task.network.graph(training=True)
     for indices, batch in batches:
-        if found := first_nonfinite(graph.inputs, graph.loss, task.trained, batch):
+        if found := first_nonfinite(graph.inputs, graph.loss, task.params, batch):
             step = "" if found.step is None else f", at time step {found.step} (from 0)"
             rows = indices if found.row is None else indices[found.row : found.row + 1]
             return f"It began in the variable {found.variable}{step}, in {_examples(corpus, rows)}"

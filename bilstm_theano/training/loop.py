@@ -13,7 +13,7 @@ from bilstm_theano.errors import UserError
 from bilstm_theano.features.batches import batch_indices
 from bilstm_theano.metrics.scores import Scores
 from bilstm_theano.model.saving import frozen, get_weights, set_weights
-from bilstm_theano.tasks.base import Task
+from bilstm_theano.tasks.task import Task
 from bilstm_theano.training.folder import RunFolder
 from bilstm_theano.training.gradients import GradientFunction
 from bilstm_theano.training.inspection import ADVICE, first_batch_table, nonfinite_message
@@ -37,12 +37,13 @@ class Trainer:
         options: TrainOptions,
         ranks: Ranks,
         say: Callable[[str], None],
+        fused: bool,
     ):
         self.task, self.train, self.dev, self.options = task, train, dev, options
         self.ranks, self.say = ranks, say
         self.encoded = task.encode(train)
         self.progress = Progress(options.lr)
-        self.gradients_of = GradientFunction(task)
+        self.gradients_of = GradientFunction(task.network, fused)
         for scan in self.gradients_of.left_unfused:
             say(f"Training will be slow, because {scan}.")
         self.layout = self.gradients_of.layout
@@ -131,7 +132,7 @@ class Trainer:
         if folder:
             # The model goes first: dying between the two only repeats this epoch.
             if is_best:
-                folder.save_weights(self.best)
+                folder.save_weights(self.best | self.task.counted)
             folder.save_checkpoint(self.state(), progress)
         self.say(
             f"epoch {line['epoch']:3}  loss {line['loss']:.4f}  {line['train_seconds']:.1f} s  "
@@ -143,7 +144,7 @@ class Trainer:
         scores = Scores({}, 0.0, "")
         if self.ranks.rank == 0:
             set_weights(self.task, weights)
-            scores = self.task.scores(self.dev)
+            scores = self.task.score(self.dev)
             set_weights(self.task, self.weights)
         return Scores(scores.values, self.ranks.total(scores.main), scores.report)
 
@@ -154,7 +155,7 @@ class Trainer:
     def _batch(self, indices: np.ndarray, rank: int | None = None) -> dict[str, np.ndarray]:
         rank = self.ranks.rank if rank is None else rank
         rng = np.random.default_rng([self.options.seed, _DROPOUT, self.progress.step, rank])
-        return self.task.batch(self.encoded, indices, rng)
+        return self.encoded.batch(indices, rng)
 
     def _finite_weights(self) -> Weights:
         """What is scored and saved. The last update may itself have overflowed."""
@@ -172,7 +173,7 @@ class Trainer:
     def _checkpoint(self, folder: RunFolder | None) -> None:
         if folder:
             if not self.progress.best_epoch:  # a checkpointed run always has a model to load
-                folder.save_weights(self._finite_weights())
+                folder.save_weights(self._finite_weights() | self.task.counted)
             folder.save_checkpoint(self.state(), self.progress)
 
     def _stop(self, folder: RunFolder | None) -> None:

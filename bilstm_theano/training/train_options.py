@@ -8,8 +8,9 @@ from typing import Any
 from bilstm_theano.data.builtin.catalog import CATALOG
 from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.errors import UserError
-from bilstm_theano.features.model_options import TASK_NAMES, ModelOptions
+from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.options import build, check_names, option, option_names
+from bilstm_theano.tasks import TASK_NAMES
 
 
 @dataclass(frozen=True)

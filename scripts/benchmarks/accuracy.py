@@ -75,7 +75,7 @@ def run(name: str, seed: int, data: Path, out: Path) -> dict[str, float]:
             )
             seen = set(train.input_keys())
             new = test.take([row for row, key in enumerate(test.input_keys()) if key not in seen])
-            scores["accuracy, not in train"] = model.task.evaluate(new)[0].values["accuracy"]
+            scores["accuracy, not in train"] = model.task.score(new).values["accuracy"]
         result.write_text(json.dumps(scores), encoding="utf-8")
     return dict(json.loads(result.read_text(encoding="utf-8")))
 

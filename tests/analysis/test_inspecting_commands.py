@@ -79,9 +79,9 @@ def test_the_rnns_gradient_vanishes_and_explodes_and_gates_ease_both():
 
 def test_a_tags_gradient_flows_only_against_each_direction():
     model = untrained_model("tag")
-    before = model.task.layers[0].get_weights()
+    before = model.task.network.layers[0].get_weights()
     forward, backward = flow_in_model(model, INPUTS["tag"], [1, 0.5], at=1)
     assert list(forward.norms[1] > 0) == [True, True, False, False]
     assert list(backward.norms[1] > 0) == [False, True, True, True]
     assert backward.norms[0.5][-1] < backward.norms[1][-1]
-    np.testing.assert_equal(model.task.layers[0].get_weights(), before)
+    np.testing.assert_equal(model.task.network.layers[0].get_weights(), before)

@@ -12,7 +12,7 @@ from bilstm_theano.debug.function import debug_function
 
 def values_of(kind, **options):
     task = untrained_model(kind).task
-    graph = task.graph(training=False)
+    graph = task.network.graph(training=False)
     debug = debug_function(graph.inputs, graph.outputs, loss=graph.loss, **options)
     return debug.compute(**Example.of(task, INPUTS[kind]).batch)
 

@@ -2,12 +2,12 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from bilstm_theano.networks.classifier import Pooling
 from scipy.special import log_softmax, softmax
 
 import bilstm_theano as bt
 from bilstm_theano.networks.attention import Memory, attend, recall
 from bilstm_theano.networks.basics import cross_entropy
-from bilstm_theano.networks.classifier import Pooling
 from bilstm_theano.networks.feed import Feed
 from bilstm_theano.networks.weights import Weights
 

@@ -1,15 +1,17 @@
 import numpy as np
 import pytest
-from tiny_tasks import tiny, whole_batch
+from tiny_tasks import predict, tiny, whole_batch
 
 import bilstm_theano as bt
 from bilstm_theano.data.corpus import Sequences
 from bilstm_theano.features.ngrams import NgramBags
+from bilstm_theano.model.inspection import answered_batch
 
 
 def bags(*rows, are_characters=False):
     even = np.ones(2**20, "float32")
-    batch = NgramBags(Sequences.of(rows), even, are_characters)(np.arange(len(rows)), None)
+    batch = {}
+    NgramBags(Sequences.of(rows), even, are_characters)(batch, np.arange(len(rows)), None)
     np.testing.assert_allclose((batch["ngram_weights"] ** 2).sum(1), [bool(r) for r in rows], 1e-5)
     return [set(ids[real > 0].tolist()) for ids, real in zip(*batch.values(), strict=True)]
 
@@ -42,19 +44,19 @@ def test_hashes_are_those_that_saved_models_were_trained_with():
 
 def test_last_pooling_takes_the_backward_half_from_the_first_word():
     task, corpus = tiny("classify", pooling="last", ngrams=False)
-    graph, batch = task.graph(training=False), whole_batch(task, corpus)
+    graph, batch = task.network.graph(training=False), whole_batch(task, corpus)
     inputs = [graph.inputs["words"], graph.inputs["mask"]]
     logits = bt.function(inputs, graph.outputs["label_logits"])(batch["words"], batch["mask"])
 
     table, W, b = (task.params[k].get_value() for k in ("words.embeddings", "label.W", "label.b"))
-    h = bt.function([], task.layers[0](table[batch["words"][2, :4]]))()
+    h = bt.function([], task.network.layers[0](table[batch["words"][2, :4]]))()
     np.testing.assert_allclose(logits[2], np.r_[h[-1, :5], h[0, 5:]] @ W + b, atol=1e-5)
 
 
 def test_unsegmented_chinese_needs_no_option():
     task, _ = tiny("classify", [("房间很干净", "好"), ("服务太差了", "差")])
     assert "净" in task.schema["words"]
-    (record,) = task.predict(["房间太差"])
+    (record,) = predict(task, ["房间太差"])
     assert sum(record.probabilities.values()) == pytest.approx(1)
     assert record.probability == record.probabilities[record.label] >= 0.5
 
@@ -62,8 +64,8 @@ def test_unsegmented_chinese_needs_no_option():
 def test_feature_vectors_are_classified_without_their_padding():
     x = np.random.default_rng(0).normal(size=(3, 4, 2))
     task, _ = tiny("classify", {"x": x, "lengths": [4, 1, 2], "y": ["up", "down", "up"]})
-    padded, whole = task.predict(x[[2, 2]], lengths=[2, 4])
-    assert task.predict([x[2, :2]])[0].probabilities == pytest.approx(padded.probabilities)
+    padded, whole = predict(task, x[[2, 2]], lengths=[2, 4])
+    assert predict(task, [x[2, :2]])[0].probabilities == pytest.approx(padded.probabilities)
     assert whole.probabilities != pytest.approx(padded.probabilities)
 
 
@@ -74,3 +76,12 @@ def test_defaults_follow_the_texts_length_and_capitals():
 
     assert chosen("Who wrote the play Hamlet ?") == ("attention", True)
     assert chosen("a very long and dull film " * 4) == ("max", False)
+
+
+def test_of_many_labels_the_likeliest_hundred_come_in_order():
+    task, _ = tiny("classify", [(f"text {n % 7}", f"label{n % 300}") for n in range(900)])
+    (record,) = predict(task, ["text 3"])
+    batch, _ = answered_batch(task, ["text 3"])
+    chances = task.run("predict", batch)["label_probabilities"][0]
+    assert list(record.probabilities.values()) == np.sort(chances)[::-1][:100].tolist()
+    assert record.label == task.schema["labels"].symbols[chances.argmax()]

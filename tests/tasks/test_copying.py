@@ -5,6 +5,7 @@ from tiny_tasks import tiny, whole_batch
 import bilstm_theano as bt
 from bilstm_theano.features.copying import source_ids, with_copies
 from bilstm_theano.features.vocabulary import END, UNKNOWN
+from bilstm_theano.model.inspection import answered_batch
 
 PAIRS = [
     ("name Ann , friend Bo and Ann", "Ann knows the great Bo"),
@@ -54,9 +55,9 @@ def test_decoding_copies_with_the_probability_that_training_gives():
     task, _ = tiny("seq2seq", PAIRS, copy=True)
     task.params["symbol.b"].get_value(borrow=True)[[UNKNOWN, END]] = 3, 1.5
     inputs = ["Di Ed Di", "Flo"]
-    batch, records = task.example_batch(inputs)
+    batch, records = answered_batch(task, inputs)
     assert {"Di", "Flo"} <= {symbol for record in records for symbol in record.output}
-    losses = task._forward(batch, "losses")["losses"].sum(axis=0)
+    losses = task.run("losses", batch)["losses"].sum(axis=0)
     np.testing.assert_allclose([-record.log_probability for record in records], losses, rtol=1e-4)
 
 

@@ -4,12 +4,16 @@ from itertools import pairwise
 import numpy as np
 import pytest
 from reading import read_corpus
-from tiny_tasks import tiny, whole_batch
+from tiny_tasks import predict, tiny, whole_batch
 
 import bilstm_theano as bt
+from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.features.vocabulary import UNKNOWN
-from bilstm_theano.tasks.tag import TagTask
+from bilstm_theano.model.inspection import answered_batch
+from bilstm_theano.model.model import Model
+from bilstm_theano.tasks.creating import create
+from bilstm_theano.tasks.tag import Tag
 
 PLAIN = {"crf": False, "chars": False, "intent": False}
 CHINESE = [(["我", "喜欢", "北京"], ["r", "v", "ns"]), (["北京", "欢迎", "你"], ["ns", "v", "r"])]
@@ -38,35 +42,35 @@ def segmenter(tmp_path_factory):
 
 
 def test_a_span_never_opens_with_an_inside_tag(tagger):
-    assert tagger.predict(["fly to York"])[0].tags == ["B-to", "I-to", "I-to"]
+    assert predict(tagger, ["fly to York"])[0].tags == ["B-to", "I-to", "I-to"]
 
 
 def test_spans_have_offsets_in_the_raw_text(tagger):
-    (record,) = tagger.predict(["  New  York, York "])
+    (record,) = predict(tagger, ["  New  York, York "])
     assert record.tokens == ["New", "York", ",", "York"]
     span = {"type": "to", "text": "New  York, York", "start": 2, "end": 17}
     assert asdict(record)["spans"] == [span | {"token_start": 0, "token_end": 4}]
     assert record.label in ("flight", "city", "fare") and 1 / 3 <= record.probability <= 1
-    assert tagger.predict(["York, York"], pretokenized=True)[0].tokens == ["York,", "York"]
+    assert predict(tagger, ["York, York"], pretokenized=True)[0].tokens == ["York,", "York"]
 
 
 def test_decomposed_accents_keep_their_spelling_and_offsets(tagger, segmenter):
     text = "to Zu\u0308rich"
-    decomposed, composed = tagger.predict([text, "to Zürich"])
+    decomposed, composed = predict(tagger, [text, "to Zürich"])
     assert decomposed.tokens == text.split() and decomposed.spans[0].end == len(text)
     assert decomposed.probability == pytest.approx(composed.probability)
-    assert segmenter.predict(["\uf963京"])[0].words == ["\uf963京"]
+    assert predict(segmenter, ["\uf963京"])[0].words == ["\uf963京"]
 
 
 def test_every_one_of_5000_tokens_gets_a_tag(tagger):
-    long, short = tagger.predict(["to " * 4999 + "x" * 10_000, "to"])
+    long, short = predict(tagger, ["to " * 4999 + "x" * 10_000, "to"])
     assert (long.tags, short.tags) == (["B-to"] + ["I-to"] * 4999, ["B-to"])
 
 
 def test_unseen_tags_are_errors_and_reported_once(tagger, capsys):
     test = read_corpus([(["York"], ["B-to"], "city"), (["York"], ["B-new"], "other")], "tag")
     for _ in range(2):
-        assert tagger.evaluate(test)[0].values["recall"] == 0.5
+        assert tagger.score(test).values["recall"] == 0.5
     notes = capsys.readouterr().err
     assert notes.count("B-new") == notes.count("other") == 1
 
@@ -76,11 +80,11 @@ def test_without_crf_and_characters_nothing_extra_is_left():
     assert {name.split(".")[0] for name in task.params} == {"words", "encoder1", "tag"}
     assert whole_batch(task, corpus).keys() == {"words", "mask", "tags"}
     favour(task, I_to=40)
-    assert task.predict(["to York"])[0].as_text() == "to/I-to York/I-to"
+    assert predict(task, ["to York"])[0].as_text() == "to/I-to York/I-to"
 
 
 def test_each_distinct_word_is_spelled_once_and_keeps_its_case(tagger):
-    batch, _ = tagger.example_batch(["May may May 2 7", "May " + "fly" * 20])
+    batch, _ = answered_batch(tagger, ["May may May 2 7", "May " + "fly" * 20])
     assert batch["characters"].shape == (5, 20)
     assert [len(set(batch[key][0])) for key in ("words", "spellings")] == [2, 4]
     assert UNKNOWN not in batch["words"][0]
@@ -99,8 +103,8 @@ def test_pretrained_vectors_set_the_size_and_the_rows(tmp_path, capsys):
     path = tmp_path / "glove.txt"
     path.write_text("taipei 1 2 3\nto 4 5 6\nelsewhere 7 8 9\n", encoding="utf-8")
     corpus = tiny("tag")[1]
-    task = TagTask.create(ModelOptions(hidden=2, vectors=str(path)), corpus, 0)
-    ids = task.example_batch(["to Taipei Elsewhere"])[0]["words"][0]
+    task = create(Tag, ModelOptions(hidden=2, vectors=str(path)), corpus, 0)
+    ids = answered_batch(task, ["to Taipei Elsewhere"])[0]["words"][0]
     rows = task.params["words.embeddings"].get_value()[ids].tolist()
     assert rows == [[4, 5, 6], [1, 2, 3], [7, 8, 9]]  # training lacks the last word
     assert "2 of 9 words" in capsys.readouterr().err
@@ -109,9 +113,9 @@ def test_pretrained_vectors_set_the_size_and_the_rows(tmp_path, capsys):
 
 
 def test_segmentation_reads_bigrams_and_yields_whole_words(segmenter):
-    batch, _ = segmenter.example_batch(["在北京", "北"])
+    batch, _ = answered_batch(segmenter, ["在北京", "北"])
     assert batch["bigrams"][0, 1] > UNKNOWN and batch["bigrams"][1, 0] == UNKNOWN
-    even, odd = segmenter.predict(["喜欢北京", "我 在北京了"])
+    even, odd = predict(segmenter, ["喜欢北京", "我 在北京了"])
     assert even.as_text() == "喜欢 北京"
     assert odd.words[0] == "我" and "".join(odd.words) == "我在北京了"
     for before, after in pairwise(["S", *odd.tags, "S"]):
@@ -120,15 +124,15 @@ def test_segmentation_reads_bigrams_and_yields_whole_words(segmenter):
 
 def test_a_model_of_chinese_words_asks_for_a_segmenter_and_uses_it(segmenter, tagger, capsys):
     task, _ = tiny("tag", CHINESE, **PLAIN)
-    for given in (segmenter, lambda text: [text[:2], text[2:]]):
-        assert task.predict(["喜欢北京"], segmenter=given)[0].tokens == ["喜欢", "北京"]
-    task.predict(["我 喜欢 天安门", "北京"])
+    for given in (Model(segmenter, ReadOptions()), lambda text: [text[:2], text[2:]]):
+        assert predict(task, ["喜欢北京"], segmenter=given)[0].tokens == ["喜欢", "北京"]
+    predict(task, ["我 喜欢 天安门", "北京"])
     assert not capsys.readouterr().err
-    task.predict(["我喜欢北京"])
-    task.predict(["我喜欢北京"])
+    predict(task, ["我喜欢北京"])
+    predict(task, ["我喜欢北京"])
     assert capsys.readouterr().err.count("--segmenter") == 1
     with pytest.raises(bt.UserError, match="trained on segmented text"):
-        task.predict(["北京"], segmenter=tagger)
+        predict(task, ["北京"], segmenter=Model(tagger, ReadOptions()))
 
 
 def test_feature_vectors_stand_in_for_text():
@@ -136,11 +140,11 @@ def test_feature_vectors_stand_in_for_text():
     task, corpus = tiny("tag", {"x": x, "lengths": [4, 1, 2], "y": x[:, :, 0] > 1000})
     features = whole_batch(task, corpus)["features"]
     assert abs(features.sum(axis=(0, 1))).max() < 0.01
-    padded = task.predict(x, lengths=[4, 0, 2])
+    padded = predict(task, x, lengths=[4, 0, 2])
     assert [len(record.tags) for record in padded] == [4, 0, 2]
-    assert task.predict([x[2, :2]]) == padded[2:]
+    assert predict(task, [x[2, :2]]) == padded[2:]
     for wrong, message in [([np.ones((2, 3))], "2 numbers, not 3"), (["words"], "not text")]:
         with pytest.raises(bt.UserError, match=message):
-            task.predict(wrong)
+            predict(task, wrong)
     with pytest.raises(bt.UserError, match="reads vectors of 2 numbers, but was given text"):
-        task.evaluate(tiny("tag")[1])
+        task.score(tiny("tag")[1])

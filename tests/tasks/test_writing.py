@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 from reading import read_corpus
-from tiny_tasks import tiny, whole_batch
+from tiny_tasks import predict, tiny, whole_batch
 
 import bilstm_theano as bt
 from bilstm_theano.features.vocabulary import END
+from bilstm_theano.model.inspection import answered_batch
 
 
 @pytest.fixture(scope="module")
@@ -18,7 +19,7 @@ def transducer():
 
 
 def run(task, batch, name):
-    graph = task.graph(training=False)
+    graph = task.network.graph(training=False)
     outputs = bt.fuse(graph.outputs[name])
     function = bt.function(list(graph.inputs.values()), outputs, on_unused_input="ignore")
     return function(*(batch[key] for key in graph.inputs))
@@ -26,7 +27,7 @@ def run(task, batch, name):
 
 def test_decoding_steps_give_the_probability_that_training_does(transducer):
     transducer.params["symbol.b"].get_value(borrow=True)[END] = -4
-    batch, records = transducer.example_batch(["cats", "a", "tact"])
+    batch, records = answered_batch(transducer, ["cats", "a", "tact"])
     assert all(len(record.output) > 1 for record in records)
     losses = run(transducer, batch, "losses").sum(axis=0)
     np.testing.assert_allclose([-record.log_probability for record in records], losses, rtol=1e-4)
@@ -36,7 +37,7 @@ def test_decoding_steps_give_the_probability_that_training_does(transducer):
 
 def test_generating_gives_the_probability_that_training_does(generator):
     task, _ = generator
-    records = task.predict(["2 0.5"] * 8, temperature=1.0)
+    records = predict(task, ["2 0.5"] * 8, temperature=1.0)
     written = [record for record in records if record.output]
     assert max(len(record.output) for record in written) > 1
     corpus = read_corpus([([2.0, 0.5], r.text) for r in written], "generate", like=task.style)
@@ -46,7 +47,7 @@ def test_generating_gives_the_probability_that_training_does(generator):
 
 def test_sampling_follows_its_seed_and_the_length_limit(generator):
     def sample(seed):
-        return generator[0].predict([[1, 1]] * 30, temperature=5.0, seed=seed, max_length=2)
+        return predict(generator[0], [[1, 1]] * 30, temperature=5.0, seed=seed, max_length=2)
 
     records = sample(1)
     assert records == sample(1) != sample(2)
@@ -57,18 +58,21 @@ def test_a_model_that_knows_nothing_has_its_vocabulary_as_perplexity():
     task, corpus = tiny("generate")
     for name in ("symbol.W", "symbol.b"):
         task.params[name].get_value(borrow=True)[...] = 0
-    assert task.perplexity(corpus) == pytest.approx(len(task.schema["outputs"]), rel=1e-4)
+    assert task.score(corpus).values["perplexity"] == pytest.approx(
+        len(task.schema["outputs"]), rel=1e-4
+    )
 
 
 def test_any_one_of_an_inputs_references_may_match(transducer):
     transducer.params["symbol.b"].get_value(borrow=True)[END] = -4
-    answer = transducer.predict(["cats"])[0].text
+    answer = predict(transducer, ["cats"])[0].text
     pairs = [("cats", "Z Z"), ("a", "Z Z"), ("cats", answer)]
-    scores, records = transducer.evaluate(read_corpus(pairs, "seq2seq", like=transducer.style))
+    corpus = read_corpus(pairs, "seq2seq", like=transducer.style)
+    scores, records = transducer.score(corpus), transducer.predict_corpus(corpus)
     assert scores.values["sequence_error_rate"] == 0.5
     assert records[0].text == records[2].text == answer
 
 
 def test_a_condition_on_another_scale_is_refused(generator):
     with pytest.raises(bt.UserError, match=r"holds 2550.*same scale"):
-        generator[0].predict(["2550 0"])
+        predict(generator[0], ["2550 0"])

@@ -62,14 +62,12 @@ def test_the_norm_of_huge_gradients_is_finite():
 
 def test_sparse_gradients_equal_dense_ones_when_ids_repeat():
     task = load(finished_run()).task
-    batch = task.batch(
-        task.encode(read_corpus(trips(9), "tag")), range(9), np.random.default_rng(0)
-    )
-    gradients = GradientFunction(task)(batch)
+    batch = task.encode(read_corpus(trips(9), "tag")).batch(np.arange(9), np.random.default_rng(0))
+    gradients = GradientFunction(task.network, fused=True)(batch)
     ((name, (ids, rows)),) = gradients.sparse.items()
     assert len(set(ids)) == len(ids) < batch["words"].size
 
-    graph = task.graph(training=True)
+    graph = task.network.graph(training=True)
     dense = function(list(graph.inputs.values()), aesara.grad(fuse(graph.loss), task.params[name]))
     expected = dense(*(batch[key] for key in graph.inputs))
     found = np.zeros_like(expected)

@@ -7,6 +7,7 @@ from safetensors.numpy import load_file, save_file
 from tiny_runs import finished_run
 
 from bilstm_theano.errors import UserError
+from bilstm_theano.model.description import checksum
 from bilstm_theano.model.model import load
 
 
@@ -48,8 +49,8 @@ def test_one_flipped_bit_is_noticed(folder):
     [
         (lambda saved: saved.update(format_version=99), "version 99, which is newer"),
         (lambda saved: saved.clear(), "not a model"),
-        (lambda saved: saved.update(task=["tag"]), "choose from tag"),
-        (lambda saved: saved.update(id="0" * 16), "another model's"),
+        (lambda saved: saved.update(task="tags"), "choose from tag"),
+        (lambda saved: saved["schema"]["vocabularies"]["tags"].reverse(), "another model's"),
         (lambda saved: saved.update(schema=None), "model.json"),
         (lambda saved: saved["options"].update(hidden=9), "does not match"),
         (lambda saved: saved["options"].update(hidden=-1), "at least 1"),
@@ -61,6 +62,7 @@ def test_one_flipped_bit_is_noticed(folder):
 def test_a_wrong_description_is_refused(folder, edit, message):
     saved = json.loads((folder / "model.json").read_bytes())
     edit(saved)
+    saved["id"] = checksum(saved)
     (folder / "model.json").write_text(json.dumps(saved), encoding="utf-8")
     with pytest.raises(UserError, match=message):
         load(folder)
@@ -87,3 +89,10 @@ def test_a_folder_that_is_no_model_says_so(tmp_path):
         load(tmp_path)
     with pytest.raises(UserError, match="no such folder"):
         load(tmp_path / "absent")
+
+
+def test_a_description_with_one_changed_letter_is_refused(folder):
+    path = folder / "model.json"
+    path.write_bytes(path.read_bytes().replace(b'"leave"', b'"lease"'))
+    with pytest.raises(UserError, match=r"model\.json: it is damaged"):
+        load(folder)

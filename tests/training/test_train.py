@@ -26,7 +26,7 @@ def test_a_run_learns_and_leaves_its_reports():
     assert history(folder)[-1]["loss"] < history(folder)[0]["loss"] / 2
     assert (folder / "curves.png").read_bytes().startswith(b"\x89PNG")
     record = json.loads((folder / "run.json").read_bytes())
-    assert record["options"]["hidden"] == 8 and record["versions"]["aesara"] == "2.9.4"
+    assert record["options"]["hidden"] == 8 and record["versions"]["aesara"] == "2.9.3"
     assert len(record["data"]["train"]["sha256"]) == 64
 
 
@@ -88,7 +88,7 @@ def test_a_users_own_cell_is_trained_saved_and_loaded(tmp_path):
 
     cell = Cell(leaky, W=("n_in", "n_h"), U=("n_h", "n_h"))
     model = train_tiny(tmp_path, cell=cell)
-    assert model.task.layers[0].cell is cell
+    assert model.task.network.layers[0].cell is cell
     assert load(tmp_path, cell=cell).evaluate(trips(20, 5)).main > 0.9
     with pytest.raises(UserError, match="cell of its own"):
         load(tmp_path)

@@ -62,7 +62,7 @@ def is_header(
         any(map(names.intersection, usual_names(reading.wanted))),
     )
     new_label = reading.wanted.inputs != "text" and any(
-        cell not in seen and 1 < len(seen) and _recur(seen) for cell, seen in columns
+        cell not in seen and len(seen) > 1 and _recur(seen) for cell, seen in columns
     )
     if new_label and (known or (many and " " not in "".join(row))):
         return True

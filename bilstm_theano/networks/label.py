@@ -1,4 +1,4 @@
-"""N→1: pool a text's states into one vector, and score the labels."""
+"""Pool a text's states into one vector, and score the labels."""
 
 import numpy as np
 from aesara import tensor
@@ -7,8 +7,9 @@ from aesara.tensor.special import softmax
 
 from bilstm_theano.debug.naming import named
 from bilstm_theano.networks.basics import IMPOSSIBLE, Dense, as_rows, cross_entropy, look_up
-from bilstm_theano.networks.encoder import Encoder, Encoding
-from bilstm_theano.networks.feed import Feed, Graph
+from bilstm_theano.networks.encoder import Encoding
+from bilstm_theano.networks.feed import Feed
+from bilstm_theano.networks.network import Tensors, Top
 from bilstm_theano.networks.weights import Weights
 
 # A linear model wants far larger steps than a recurrent one; this lets them share a learning rate.
@@ -24,7 +25,7 @@ class Pooling:
             self.keys = Dense(weights, "pooling.keys", size, size)
             self.query = weights.matrix("pooling.query", size, 1)
 
-    def __call__(self, encoding: Encoding) -> dict[str, Tensor]:
+    def __call__(self, encoding: Encoding) -> Tensors:
         states, mask = encoding.states, encoding.text.mask
         if self.kind == "last":
             return {"pooled": encoding.last}
@@ -41,17 +42,24 @@ class Pooling:
         return {"pooled": (states * attention[:, :, None]).sum(axis=0), "attention": attention}
 
 
-class LabelHead:
-    """A label for a whole text: a class, or the intent beside a tagger's slots."""
+class LabelScorer(Top):
+    """Outputs: `label_logits` and `label_probabilities` (B, K); `attention` (T, B) if so pooled."""
 
-    def __init__(self, weights: Weights, n_in: int, n_labels: int, pooling: str, buckets: int):
-        self.n_labels = n_labels
+    def __init__(
+        self,
+        weights: Weights,
+        n_in: int,
+        n_labels: int,
+        buckets: int,
+        pooling: str,
+        loss_weight: int,
+    ):
+        self.n_labels, self.loss_weight = n_labels, loss_weight
         self.pooling = Pooling(weights, pooling, n_in)
         self.dense = Dense(weights, "label", n_in, n_labels)
         self.ngrams = weights.zeros("ngrams.scores", buckets, n_labels) if buckets else None
 
-    def __call__(self, feed: Feed, encoding: Encoding) -> tuple[Tensor, dict[str, Tensor]]:
-        """Each text's loss (B,), and the outputs."""
+    def __call__(self, feed: Feed, encoding: Encoding) -> tuple[Tensor, Tensors]:
         outputs = self.pooling(encoding)
         logits = self.dense(feed.drop(named(outputs.pop("pooled"), "pooled", "B n_out")))
         labels = feed.input("labels", "int32", "B")
@@ -63,22 +71,14 @@ class LabelHead:
             logits = (named(logits, "network_logits", "B K") + bag) / 2
         outputs["label_logits"] = named(logits, "label_logits", "B K")
         outputs["label_probabilities"] = named(softmax(logits, axis=-1), "probabilities", "B K")
-        return losses, outputs
+        return self.loss_weight * losses.sum(), outputs
+
+    def predict(self, feed: Feed, encoding: Encoding) -> Tensors:
+        _, outputs = self(feed, encoding)
+        return {"label_probabilities": outputs["label_probabilities"]}
 
     def _bag(self, feed: Feed) -> Tensor:
         shares = feed.input("ngram_weights", "float32", "B N") * np.float32(NGRAM_GAIN)
         rows = look_up(self.ngrams, feed.input("ngrams", "int32", "B N"), self.n_labels)
         summed = tensor.batched_dot(shares[:, None, :], rows)  # (B, 1, K)
         return named(as_rows(summed), "ngram_logits", "B K")
-
-
-class Classifier:
-    """Outputs: `label_logits` and `label_probabilities` (B, K); `attention` (T, B) if so pooled."""
-
-    def __init__(self, encoder: Encoder, head: LabelHead):
-        self.encoder, self.head = encoder, head
-        self.layers = encoder.layers
-
-    def __call__(self, feed: Feed) -> Graph:
-        losses, outputs = self.head(feed, self.encoder(feed))
-        return feed.graph(losses.sum(), outputs)

@@ -1,8 +1,11 @@
-"""What `predict` returns: one record per input."""
+"""The record of a tagged input, with its spans located in the text."""
 
 from collections.abc import Callable
 from dataclasses import InitVar, dataclass, field
 from typing import Any
+
+from bilstm_theano.heads.head import Record
+from bilstm_theano.metrics.spans import spans
 
 
 @dataclass(frozen=True)
@@ -18,7 +21,7 @@ class Span:
 
 
 @dataclass
-class Tagged:
+class Tagged(Record):
     """A tag per token. `label` and `probability` are those of a joint intent."""
 
     tokens: list[str]
@@ -44,7 +47,6 @@ class Tagged:
         return pairs if self.label is None else f"{self.label}\t{pairs}"
 
     def as_dict(self) -> dict[str, Any]:
-        """The fields of `--jsonl`."""
         fields = {"tokens": self.tokens, "tags": self.tags, "spans": list(map(vars, self.spans))}
         intent = {"label": self.label, "probability": self.probability}
         return fields if self.label is None else fields | intent
@@ -65,39 +67,17 @@ class Segmented(Tagged):
         return super().as_dict() | {"words": self.words}
 
 
-@dataclass
-class Classified:
-    """The likeliest label, and the probabilities of the top 100. A blank input has none."""
-
-    label: str | None
-    probability: float | None
-    probabilities: dict[str, float]
-
-    def as_text(self) -> str:
-        """The label, a tab and its probability."""
-        return "" if self.label is None else f"{self.label}\t{self.probability:.4f}"
-
-    def as_dict(self) -> dict[str, Any]:
-        """The fields of `--jsonl`."""
-        return dict(vars(self))
-
-
-@dataclass
-class Generated:
-    """An output, as symbols and as text. `truncated`: it reached the length limit."""
-
-    output: list[str]
-    text: str
-    log_probability: float | None
-    truncated: bool = False
-
-    def as_text(self) -> str:
-        """The symbols, joined as the training data's were."""
-        return self.text
-
-    def as_dict(self) -> dict[str, Any]:
-        """The fields of `--jsonl`."""
-        return dict(vars(self))
-
-
-Record = Tagged | Classified | Generated
+def find_spans(scheme: str, text: str | None, gap: str | None, record: Tagged) -> list[Span]:
+    """Without a text, offsets count in the tokens joined by `gap`; without that, in frames."""
+    found = spans(record.tags, scheme)
+    if gap is None:
+        return [Span(kind, "", first, stop, first, stop) for kind, first, stop in found]
+    text = gap.join(record.tokens) if text is None else text
+    ends = [0]
+    for token in record.tokens:
+        ends.append(text.index(token, ends[-1]) + len(token))
+    located = []
+    for kind, first, stop in found:
+        start, end = ends[first + 1] - len(record.tokens[first]), ends[stop]
+        located.append(Span(kind, text[start:end], start, end, first, stop))
+    return located

@@ -1,0 +1,100 @@
+"""What every head does. Only `network` needs more than NumPy."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from bilstm_theano.data.corpus import Corpus
+from bilstm_theano.data.text.cutting import TextStyle
+from bilstm_theano.features.batches import Batch, Encoded
+from bilstm_theano.features.model_options import ModelOptions
+from bilstm_theano.features.schema import Schema
+from bilstm_theano.heads.decode_options import DecodeOptions
+from bilstm_theano.inputs.input import Given, Input
+from bilstm_theano.metrics.scores import Scores
+
+if TYPE_CHECKING:
+    from bilstm_theano.networks.network import Top
+    from bilstm_theano.networks.weights import Weights
+
+Run = Callable[[str, Batch], Batch]  # one of the network's functions, by name
+
+
+class Record(ABC):
+    """The answer to one input."""
+
+    @abstractmethod
+    def as_text(self) -> str:
+        """The line that `predict` prints."""
+
+    def as_dict(self) -> dict[str, Any]:
+        """The fields of `--jsonl`."""
+        return dict(vars(self))
+
+
+@dataclass(frozen=True)
+class Question:
+    """A batch of inputs to answer."""
+
+    input: Input
+    given: Given
+    rows: np.ndarray  # (B,): the batch's examples in `given`
+    outputs: Batch  # of the network's function `predict`
+    run: Run
+    decoding: DecodeOptions
+
+
+class Head(ABC):
+    part: ClassVar[str]  # of a corpus: what it predicts
+    decodes_with: ClassVar[tuple[str, ...]] = ()  # the DecodeOptions that it can use
+
+    def __init__(self, options: ModelOptions, style: TextStyle, schema: Schema):
+        self.options, self.style, self.schema = options, style, schema
+        self.counted: dict[str, np.ndarray] = {}  # saved beside the weights, but not trained
+
+    @classmethod
+    @abstractmethod
+    def learn(cls, options: ModelOptions, train: Corpus) -> dict[str, Any]:
+        """Its entries in the schema."""
+
+    def count(self, train: Corpus) -> None:  # noqa: B027
+        """Fill `counted`."""
+
+    @abstractmethod
+    def network(self, weights: "Weights", bottom: Any) -> "Top": ...
+
+    @abstractmethod
+    def encode(self, corpus: Corpus) -> Encoded:
+        """The arrays that it adds to a batch. The targets may be absent."""
+
+    def rows_at_once(self, decoding: DecodeOptions) -> int:
+        return 256
+
+    @abstractmethod
+    def decode(self, question: Question) -> list[Any]:
+        """A record for each row."""
+
+    @abstractmethod
+    def blank(self) -> Record:
+        """The answer to an empty input."""
+
+    @abstractmethod
+    def as_targets(self, records: Sequence[Any]) -> Any:
+        """Predictions as its part of a corpus."""
+
+    @abstractmethod
+    def score(self, corpus: Corpus, records: Sequence[Any]) -> Scores:
+        """How well the records match the corpus's targets."""
+
+
+class SecondHead(Head):
+    """One that adds to another head's records and scores."""
+
+    @abstractmethod
+    def add_to_records(self, records: Sequence[Any], question: Question) -> None: ...
+
+    @abstractmethod
+    def add_to_scores(self, scores: Scores, corpus: Corpus, records: Sequence[Any]) -> Scores: ...

@@ -1,0 +1,97 @@
+"""What every kind of input does. Only `network` needs more than NumPy."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence, Sized
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from bilstm_theano.data.corpus import Corpus
+from bilstm_theano.data.examples import shorten
+from bilstm_theano.data.numbers import unpad
+from bilstm_theano.data.text.cutting import TextStyle
+from bilstm_theano.errors import UserError
+from bilstm_theano.features.batches import Encoded
+from bilstm_theano.features.model_options import ModelOptions
+from bilstm_theano.features.schema import Schema
+
+if TYPE_CHECKING:
+    from bilstm_theano.networks.network import Bottom
+    from bilstm_theano.networks.weights import Weights
+
+SAMPLE_LENGTHS = (3, 6, 1)
+
+
+@dataclass(frozen=True)
+class Given:
+    """Inputs to answer. A corpus composes accents, so the user's own spelling is kept beside it."""
+
+    corpus: Corpus
+    texts: list[str] | None = None
+    tokens: list[list[str]] | None = None
+
+
+@dataclass(frozen=True)
+class Cutting:
+    """How `predict` was told to cut texts into tokens."""
+
+    pretokenized: bool = False
+    segmenter: Any = None
+
+
+class Input(ABC):
+    part: ClassVar[str]  # of a corpus; saved models name their input by it
+
+    def __init__(self, options: ModelOptions, style: TextStyle, schema: Schema):
+        self.options, self.style, self.schema = options, style, schema
+
+    @classmethod
+    @abstractmethod
+    def learn(cls, options: ModelOptions, train: Corpus) -> dict[str, Any]:
+        """Its entries in the schema."""
+
+    @abstractmethod
+    def network(self, weights: "Weights") -> "Bottom": ...
+
+    @abstractmethod
+    def read(self, items: list[Any], cutting: Cutting) -> Given:
+        """What a user hands to `predict`, checked."""
+
+    @abstractmethod
+    def encode(self, corpus: Corpus) -> Encoded: ...
+
+    @abstractmethod
+    def samples(self, rng: np.random.Generator) -> list[Any]:
+        """A few random inputs, of unequal lengths where they have any."""
+
+    def positions(self, given: Given, row: int) -> list[str]:
+        """What to call each position of an input."""
+        return []
+
+    def check(self, corpus: Corpus) -> None:
+        """Refuse inputs of another kind than training's."""
+
+        def kind(width: int, has_text: bool) -> str:
+            return f"vectors of {width} numbers" if width else "text" if has_text else "labels"
+
+        numbers = corpus.vectors if corpus.frames is None else corpus.frames.values
+        given = kind(0 if numbers is None else numbers.shape[1], corpus.tokens is not None)
+        expected = kind(len(self.schema.mean), self.part == "tokens")
+        if given != expected:
+            raise UserError(f"the model reads {expected}, but was given {given}")
+
+
+def as_list(inputs: Any, lengths: Sequence[int] | None = None) -> list[Any]:
+    """One item per input. Padded features come as an array, or as the arrays of a .npz file."""
+    if lengths is not None:
+        inputs = {"x": inputs, "lengths": lengths}
+    if isinstance(inputs, Mapping):
+        return unpad(inputs, "x", "inputs")
+    if isinstance(inputs, str | bytes) or not isinstance(inputs, Iterable):
+        raise UserError(f"give a list of inputs, even for one: [{shorten(repr(inputs))}]")
+    return list(inputs)
+
+
+def is_blank(item: Any) -> bool:
+    return not item.strip() if isinstance(item, str) else isinstance(item, Sized) and not len(item)

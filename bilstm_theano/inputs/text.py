@@ -1,0 +1,129 @@
+"""Text, as a sequence of words or characters."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bilstm_theano.data.corpus import Corpus, Sequences
+from bilstm_theano.data.examples import shorten
+from bilstm_theano.data.limits import check_length
+from bilstm_theano.data.text.cutting import TextStyle, is_unspaced
+from bilstm_theano.errors import UserError
+from bilstm_theano.features.batches import Encoded
+from bilstm_theano.features.model_options import ModelOptions
+from bilstm_theano.features.vocabulary import commonest_first, count_symbols
+from bilstm_theano.features.words import bigrams_of, normal_form, spellings_part, words_part
+from bilstm_theano.inputs.input import SAMPLE_LENGTHS, Cutting, Given, Input
+from bilstm_theano.terminal import note
+
+if TYPE_CHECKING:
+    from bilstm_theano.networks.encoder import Encoder
+    from bilstm_theano.networks.weights import Weights
+
+_BIGRAM_EMBEDDING, _BIGRAM_MIN_COUNT = 64, 2
+_COMMON_WORDS = 200
+# An unknown run of this many characters is taken for several words: alone on its line, or not.
+_RUN_ALONE, _RUN_AMONG_OTHERS = 3, 10
+
+
+class Text(Input):
+    part = "tokens"
+    _asked_for_segmenter = False
+
+    @classmethod
+    def learn(cls, options: ModelOptions, train: Corpus) -> dict[str, Any]:
+        assert train.tokens is not None
+        form = normal_form if options.normalize else str
+        learnt = {"words": commonest_first(count_symbols(train.tokens, form))}
+        if options.chars:
+            learnt["characters"] = commonest_first(Counter("".join(train.tokens.symbols)))
+        if options.bigrams:
+            counts = count_symbols(bigrams_of(train.tokens), form)
+            learnt["bigrams"] = commonest_first(counts, _BIGRAM_MIN_COUNT)
+        return learnt
+
+    def network(self, weights: "Weights") -> "Encoder":
+        from bilstm_theano.networks.encoder import Channel, Embedding, Encoder, Spelling
+
+        options, schema = self.options, self.schema
+        channels: list[Channel] = [
+            Embedding(weights, "words", len(schema["words"]), options.embedding)
+        ]
+        if options.bigrams:
+            channels += [Embedding(weights, "bigrams", len(schema["bigrams"]), _BIGRAM_EMBEDDING)]
+        if options.chars:
+            channels += [Spelling(weights, len(schema["characters"]))]
+        return Encoder(weights, channels, options.hidden, options.layers, options.bidirectional)
+
+    def read(self, items: list[Any], cutting: Cutting) -> Given:
+        """A list of strings is tokens already."""
+        if cutting.segmenter is not None:
+            texts = [item for item in items if isinstance(item, str)]
+            split: Callable[[str], list[str]] = _segment(texts, cutting.segmenter).__getitem__
+        else:
+            split = (TextStyle("whitespace") if cutting.pretokenized else self.style).split
+        rows = [split(item) if isinstance(item, str) else _as_tokens(item) for item in items]
+        gap = "" if self.style.inputs == "characters" else " "
+        texts = [i if isinstance(i, str) else gap.join(r) for i, r in zip(items, rows, strict=True)]
+        tokens = Sequences.of(rows)
+        check_length(tokens.lengths.max(initial=0))
+        if self.style.needs_segmenter and cutting == Cutting():
+            self._ask_for_segmenter(tokens)
+        return Given(Corpus(tokens=tokens, style=self.style), texts, rows)
+
+    def encode(self, corpus: Corpus) -> Encoded:
+        tokens, options, schema = corpus.tokens, self.options, self.schema
+        assert tokens is not None
+        parts = [words_part("words", tokens, schema["words"], options)]
+        if options.bigrams:
+            parts.append(words_part("bigrams", bigrams_of(tokens), schema["bigrams"], options))
+        if options.chars:
+            parts.append(spellings_part(tokens, schema["characters"]))
+        return Encoded(tokens.lengths, parts)
+
+    def samples(self, rng: np.random.Generator) -> list[Any]:
+        common = self.schema["words"].symbols[:_COMMON_WORDS]
+        return [[common[i] for i in rng.integers(len(common), size=n)] for n in SAMPLE_LENGTHS]
+
+    def positions(self, given: Given, row: int) -> list[str]:
+        assert given.corpus.tokens is not None
+        return (given.tokens or given.corpus.tokens)[row]
+
+    def _ask_for_segmenter(self, tokens: Sequences) -> None:
+        """Say so, once, if a model of Chinese words has been given running text."""
+        if self._asked_for_segmenter:
+            return
+        words = self.schema["words"]
+        sizes = [len(word) * (word not in words and is_unspaced(word)) for word in tokens.symbols]
+        alone = np.repeat(tokens.lengths == 1, tokens.lengths)
+        if (np.take(sizes, tokens.ids) >= np.where(alone, _RUN_ALONE, _RUN_AMONG_OTHERS)).any():
+            self._asked_for_segmenter = True
+            note(
+                "This model reads words, and the text looks unsegmented: put spaces between its "
+                "words, or give a segmentation model as --segmenter DIR."
+            )
+
+
+def _as_tokens(item: Any) -> list[str]:
+    if not isinstance(item, Iterable) or not all(isinstance(token, str) for token in item):
+        raise UserError(f"the model reads a text or a list of tokens, not {shorten(repr(item))}")
+    return list(item)
+
+
+def _segment(texts: list[str], segmenter: Any) -> dict[str, list[str]]:
+    """Each text's words, by a segmentation model or by a function from a text to its words."""
+    if callable(segmenter):
+        rows = [" ".join(segmenter(text)).split() for text in texts]
+    else:
+        if not hasattr(segmenter, "predict"):
+            raise UserError("segmenter must be a loaded model, or a function from a text to words")
+        records = segmenter.predict(texts)
+        if not all(hasattr(record, "words") for record in records):
+            raise UserError("--segmenter needs a model that was trained on segmented text")
+        rows = [record.words for record in records]
+    for text, words in zip(texts, rows, strict=True):
+        if "".join(words) != "".join(text.split()):
+            raise UserError(f"the segmenter changed the characters of {shorten(text)}")
+    return dict(zip(texts, rows, strict=True))

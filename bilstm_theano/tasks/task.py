@@ -1,0 +1,145 @@
+"""A task joins a kind of input to a head. Only `build` needs more than NumPy."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+
+import numpy as np
+
+from bilstm_theano.data.builtin.demos import Recipe
+from bilstm_theano.data.corpus import Corpus
+from bilstm_theano.data.text.cutting import TextStyle
+from bilstm_theano.data.wanted import Wanted
+from bilstm_theano.errors import UserError
+from bilstm_theano.features.batches import Batch, Encoded, batch_indices
+from bilstm_theano.features.model_options import ModelOptions
+from bilstm_theano.features.schema import Schema
+from bilstm_theano.fusion.together import map_together
+from bilstm_theano.heads.decode_options import DecodeOptions
+from bilstm_theano.heads.head import Head, Question, Record, Run, SecondHead
+from bilstm_theano.inputs.input import Cutting, Given, Input, is_blank
+from bilstm_theano.metrics.scores import Scores
+from bilstm_theano.tasks.defaults import Sizes
+
+if TYPE_CHECKING:
+    from aesara.compile import SharedVariable
+
+    from bilstm_theano.networks.network import Network
+    from bilstm_theano.recurrent.cell import Cell
+
+_PREDICTION_TOKENS = 8192
+Answer = TypeVar("Answer")
+
+
+class Task:
+    wanted: ClassVar[Wanted]  # of a reader
+    input_kinds: ClassVar[tuple[type[Input], ...]]  # the first that the data has is taken
+    demo: ClassVar[Recipe]
+    demo_epochs: ClassVar[int]
+
+    network: "Network"
+    run: Run
+
+    @classmethod
+    def head_kinds(cls, options: ModelOptions) -> tuple[type[Head], *tuple[type[SecondHead], ...]]:
+        raise NotImplementedError
+
+    @classmethod
+    def sizes(cls, train: Corpus) -> Sizes:
+        raise NotImplementedError
+
+    @classmethod
+    def choices(cls, options: ModelOptions, train: Corpus) -> dict[str, Any]:
+        """The other options that it can use on this data, with their defaults."""
+        return {}
+
+    def __init__(self, reads: type[Input], options: ModelOptions, style: TextStyle, schema: Schema):
+        self.name, self.options, self.style, self.schema = self.wanted.task, options, style, schema
+        self.input = reads(options, style, schema)
+        first, *others = self.head_kinds(options)
+        self.head = first(options, style, schema)
+        self.second_heads = [kind(options, style, schema) for kind in others]
+        self.heads = [self.head, *self.second_heads]
+
+    def build(self, cell: "Cell | None", rng: np.random.Generator | None) -> "Task":
+        """Make the network. Without `rng`, its weights are left for a saved model to fill."""
+        from bilstm_theano.networks.network import Network
+        from bilstm_theano.networks.weights import Weights
+        from bilstm_theano.tasks.compiled import CompiledNetwork
+
+        weights = Weights(cell or self.options.cell, self.options.peephole, rng)
+        bottom = self.input.network(weights)
+        seconds = [head.network(weights, bottom) for head in self.second_heads]
+        tops = [self.head.network(weights, bottom), *seconds]
+        self.cell, self.network = cell, Network(weights, self.options, bottom, tops)
+        self.run = CompiledNetwork(self.network)
+        return self
+
+    @property
+    def params(self) -> dict[str, "SharedVariable"]:
+        return self.network.params
+
+    @property
+    def counted(self) -> dict[str, np.ndarray]:
+        """Arrays that are saved beside the weights, but not trained."""
+        return {name: array for head in self.heads for name, array in head.counted.items()}
+
+    def encode(self, corpus: Corpus) -> Encoded:
+        self.input.check(corpus)
+        return sum((head.encode(corpus) for head in self.heads), self.input.encode(corpus))
+
+    def predict(self, items: list[Any], cutting: Cutting, decoding: DecodeOptions) -> list[Any]:
+        """One record per input."""
+        decoding.check_usable(self.head.decodes_with, self.name)
+        blanks = list(map(is_blank, items))
+        filled = [item for item, blank in zip(items, blanks, strict=True) if not blank]
+        answers = iter(self.answer(self.input.read(filled, cutting), decoding) if filled else [])
+        return [self.head.blank() if blank else next(answers) for blank in blanks]
+
+    def answer(self, given: Given, decoding: DecodeOptions) -> list[Any]:
+        records: list[Any] = [None] * len(given.corpus)
+
+        def answer_batch(rows: np.ndarray, batch: Batch) -> None:
+            outputs = self.run("predict", batch)
+            question = Question(self.input, given, rows, outputs, self.run, decoding)
+            answers = self.head.decode(question)
+            for head in self.second_heads:
+                head.add_to_records(answers, question)
+            for row, record in zip(rows.tolist(), answers, strict=True):
+                records[row] = record
+
+        self.map_batches(answer_batch, given.corpus, self.head.rows_at_once(decoding))
+        return records
+
+    def map_batches(
+        self, function: Callable[[np.ndarray, Batch], Answer], corpus: Corpus, size: int = 256
+    ) -> list[Answer]:
+        """`function(rows, batch)` for batches of like length, perhaps on several threads."""
+        encoded = self.encode(corpus)
+        batches = batch_indices(encoded.lengths, size, None, _PREDICTION_TOKENS)
+        return list(map_together(lambda rows: function(rows, encoded.batch(rows)), batches))
+
+    def predict_corpus(self, corpus: Corpus) -> list[Record]:
+        """One record per row. An input with several references is answered once."""
+        if corpus.outputs is None:
+            return self.answer(Given(corpus), DecodeOptions())
+        groups = corpus.input_groups()
+        distinct = replace(corpus, outputs=None, references=None).take([rows[0] for rows in groups])
+        answers = zip(groups, self.predict_corpus(distinct), strict=True)
+        by_row = {row: record for rows, record in answers for row in rows}
+        return [by_row[row] for row in range(len(corpus))]
+
+    def score(self, corpus: Corpus, records: Sequence[Any] | None = None) -> Scores:
+        """How well the records, by default the model's own, match the corpus's targets."""
+        self.require_targets(corpus)
+        records = self.predict_corpus(corpus) if records is None else records
+        scores = self.head.score(corpus, records)
+        for head in self.second_heads:
+            scores = head.add_to_scores(scores, corpus, records)
+        return scores
+
+    @classmethod
+    def require_targets(cls, corpus: Corpus) -> None:
+        name, part = cls.wanted.task, cls.wanted.target
+        if (targets := getattr(corpus, part)) is None or not targets.symbols:
+            raise UserError(f"--task {name} needs {part}, and the data has none")
