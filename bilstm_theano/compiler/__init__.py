@@ -1,0 +1,1 @@
+"""From an Aesara graph to machine code."""
