@@ -1,33 +1,34 @@
 """A float32 graph again in float64, where finite differences and exact comparisons work."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 
 import aesara
 from aesara.compile import SharedVariable
 from aesara.graph import Apply, Variable
-from aesara.graph.basic import graph_inputs, io_toposort
+from aesara.graph.basic import graph_inputs
 from aesara.scalar import Cast
 from aesara.scan.op import Scan
 
-
-def in_float64(outputs: Sequence[Variable]) -> dict[Variable, Variable]:
-    """Each variable's twin. Inputs keep their type; weights become new shared variables."""
-    return _rebuilt(outputs, {})
+from bilstm_theano.compiler.frontend.rebuild import Rebuilt, rebuild, with_step
 
 
-def _rebuilt(
-    outputs: Sequence[Variable], twins: dict[Variable, Variable]
-) -> dict[Variable, Variable]:
-    for leaf in graph_inputs(outputs):
-        if isinstance(leaf, SharedVariable) and _is_single(leaf):
-            twins[leaf] = aesara.shared(leaf.get_value().astype("float64"), shape=leaf.type.shape)
-        elif leaf not in twins:
-            twins[leaf] = _widened(leaf)
-    for node in io_toposort([], outputs):
-        results = _applied(node, [twins[variable] for variable in node.inputs])
-        twins.update(zip(node.outputs, map(_widened, results), strict=True))
-    return twins
+def in_float64(
+    outputs: Sequence[Variable], inputs: Mapping[Variable, Variable] | None = None
+) -> Rebuilt:
+    """Each variable's twin. Inputs keep their type unless given; weights become new ones."""
+    leaves = {leaf: _leaf(leaf) for leaf in graph_inputs(outputs)} | dict(inputs or {})
+
+    def widen(node: Apply, twins: Rebuilt) -> list[Variable]:
+        return list(map(_widened, _applied(node, twins.of(node.inputs))))
+
+    return rebuild(outputs, widen, leaves)
+
+
+def _leaf(leaf: Variable) -> Variable:
+    if isinstance(leaf, SharedVariable) and _is_single(leaf):
+        return aesara.shared(leaf.get_value().astype("float64"), shape=leaf.type.shape)
+    return _widened(leaf)
 
 
 def _applied(node: Apply, inputs: list[Variable]) -> list[Variable]:
@@ -36,9 +37,8 @@ def _applied(node: Apply, inputs: list[Variable]) -> list[Variable]:
         return [inputs[0].astype("float64")]
     if isinstance(op, Scan):
         inner = {variable: _widened(variable).type() for variable in op.inner_inputs}
-        twins = _rebuilt(op.inner_outputs, dict(inner))
-        outputs = [twins[variable] for variable in op.inner_outputs]
-        op = Scan(list(inner.values()), outputs, op.info, mode=op.mode, name=op.name)
+        outputs = in_float64(op.inner_outputs, inner).of(op.inner_outputs)
+        op = with_step(op, list(inner.values()), outputs)
     elif getattr(op, "dtype", None) == "float32":  # sums, and the buffers of scans
         op = copy(op)
         op.dtype = "float64"

@@ -9,6 +9,7 @@ import numpy as np
 from aesara.graph import Variable
 from aesara.tensor import TensorVariable
 
+from bilstm_theano.compiler.frontend.rebuild import in_pickling_order
 from bilstm_theano.debug.probes import Probe, find_probes, gradient_probes
 from bilstm_theano.debug.values import Values
 from bilstm_theano.errors import UserError
@@ -63,6 +64,9 @@ class DebugFunction:
             mask = computed.get(probe.layout.mask)
             values.add(probe.name, computed[probe.variable], probe.layout.axes, mask)
         return values
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_nodes": in_pickling_order([self.outputs, self._variables]), **vars(self)}
 
     def graph_text(self) -> str:
         """The network's symbolic graph, with each scan's step below it."""

@@ -1,7 +1,6 @@
 """Reading a scan's wiring, and rebuilding it so that it shows more."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import lru_cache
 
 from aesara import tensor
@@ -15,6 +14,8 @@ from aesara.tensor.math import Dot
 from aesara.tensor.shape import unbroadcast
 from aesara.tensor.subtensor import Subtensor, get_idx_list
 
+from bilstm_theano.compiler.frontend.masks import find_mask
+from bilstm_theano.compiler.frontend.rebuild import Rebuilt, rebuild, with_step
 from bilstm_theano.debug.naming import rank
 
 FORWARD, BACKWARD, UNKNOWN = 1, -1, 0
@@ -37,14 +38,9 @@ def count_states(scan: Apply) -> int:
 
 
 def mask_sequence(scan: Apply) -> TensorVariable | None:
-    """The sequence that holds one number per row and step, as the scan reads it: (T, B)."""
-    if all(output.ndim < 3 for output in scan.outputs if isinstance(output, TensorVariable)):
-        return None
-    for sequence in scan.op.outer_seqs(scan.inputs):
-        may_be_ids = sequence.dtype in ("int32", "int64")
-        if not may_be_ids and sequence.ndim > 1 and all(sequence.broadcastable[2:]):
-            return sequence.dimshuffle(0, 1) if sequence.ndim > 2 else sequence
-    return None
+    """A batch's mask, right or faulty, as the scan reads it: (T, B)."""
+    mask = find_mask(scan)
+    return mask.sequence if mask and mask.sequence.ndim == 2 else None
 
 
 def scan_order(scan: Apply) -> int:
@@ -95,8 +91,7 @@ def reveal(scan: Apply, inner: Sequence[TensorVariable]) -> list[TensorVariable]
     before_outputs = count_states(scan) + op.info.n_nit_sot
     before_inputs = len(scan.inputs) - op.info.n_non_seqs
     outputs = [*op.inner_outputs[:before_outputs], *inner, *op.inner_outputs[before_outputs:]]
-    info = replace(op.info, n_nit_sot=op.info.n_nit_sot + len(inner))
-    wider = Scan(list(op.inner_inputs), outputs, info, mode=op.mode, name=op.name)
+    wider = with_step(op, op.inner_inputs, outputs, n_nit_sot=op.info.n_nit_sot + len(inner))
     lengths = [scan.inputs[0]] * len(inner)
     node = wider.make_node(*scan.inputs[:before_inputs], *lengths, *scan.inputs[before_inputs:])
     return node.outputs[before_outputs : before_outputs + len(inner)]
@@ -109,21 +104,18 @@ def add_taps(
 
     The gradient by the tap is the gradient by the state, recurrence included. `grad(loss, h)`
     is not: it counts only what reads `h` after the scan has ended.
-    Returns the variables that had to be rebuilt, and the taps.
+    Returns each variable's counterpart, and the taps.
     """
-    rebuilt: dict[Variable, Variable] = {}
     taps: dict[State, TensorVariable] = {}
-    for node in io_toposort([], [loss]):
-        inputs = [rebuilt.get(variable, variable) for variable in node.inputs]
-        if own := [state for state in states if state[0] is node]:
-            copy, new_taps = _tapped(node.op, inputs, [index for _, index in own])
-            taps.update(zip(own, new_taps, strict=True))
-        elif any(variable in rebuilt for variable in node.inputs):
-            copy = node.clone_with_new_inputs(inputs)
-        else:
-            continue
-        rebuilt.update(zip(node.outputs, copy.outputs, strict=True))
-    return rebuilt, taps
+
+    def tap(node: Apply, new: Rebuilt) -> list[Variable] | None:
+        if not (own := [state for state in states if state[0] is node]):
+            return None
+        copy, new_taps = _tapped(node.op, new.of(node.inputs), [index for _, index in own])
+        taps.update(zip(own, new_taps, strict=True))
+        return list(copy.outputs)
+
+    return rebuild([loss], tap), taps
 
 
 def _tapped(
@@ -140,6 +132,5 @@ def _tapped(
         free = [axis for axis, one in enumerate(state.broadcastable, 1) if not one]
         taps.append(unbroadcast(zeros, *free))  # scan wants the same type inside and out
     inner_inputs = [*op.inner_inputs[:n_seqs], *inner_taps, *op.inner_inputs[n_seqs:]]
-    info = replace(op.info, n_seqs=n_seqs + len(taps))
-    wider = Scan(inner_inputs, outputs, info, mode=op.mode, name=op.name)
+    wider = with_step(op, inner_inputs, outputs, n_seqs=n_seqs + len(taps))
     return wider.make_node(*inputs[: 1 + n_seqs], *taps, *inputs[1 + n_seqs :]), taps

@@ -6,10 +6,12 @@ and a damaged, read-only or shared cache costs only time.
 
 import hashlib
 import os
+import sys
 import threading
 import uuid
 from contextlib import suppress
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -89,8 +91,12 @@ def _checksum(symbol: str, code: bytes) -> bytes:
 @cache
 def _toolchain() -> bytes:
     """A digest of all that decides a kernel's machine code, besides its own source."""
-    digest = hashlib.sha256(repr((llvmlite.__version__, CPU, FEATURES, TILE)).encode())
-    for path in sorted(Path(__file__).with_name("native").glob("*.py")):
+    versions = sys.version_info[:2], version("numba"), llvmlite.__version__
+    settings = sorted(each for each in os.environ.items() if each[0].startswith("NUMBA_"))
+    processor = llvm.get_process_triple(), CPU, FEATURES, TILE
+    digest, here = hashlib.sha256(repr((versions, settings, processor)).encode()), Path(__file__)
+    sources = [here, here.with_name("target.py"), *sorted(here.with_name("native").glob("*.py"))]
+    for path in filter(Path.is_file, [*sources, Path(".numba_config.yaml")]):
         digest.update(path.read_bytes())
     return digest.digest()
 

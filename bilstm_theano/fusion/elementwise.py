@@ -51,9 +51,16 @@ def is_number(variable: Variable) -> bool:
 
 
 class ElementwiseKernel:
-    """Computes `outputs` from `inputs` in one pass over arrays of up to three axes."""
+    """Computes `outputs` from `inputs` in one pass over arrays of up to three axes.
 
-    def __init__(self, inputs: Sequence[Variable], outputs: Sequence[Variable]):
+    Denormal numbers are slow on x86, and an optimiser's decaying moments are full of them. So a
+    kernel takes them for 0 unless it `is_exact`.
+    """
+
+    def __init__(
+        self, inputs: Sequence[Variable], outputs: Sequence[Variable], is_exact: bool = False
+    ):
+        self._is_exact = is_exact
         self._inputs, self._outputs = list(inputs), list(outputs)
         self._nodes = io_toposort(inputs, outputs)
         self._ndim = max(each.ndim for each in inputs)
@@ -164,6 +171,7 @@ class ElementwiseKernel:
         names += [f"out{i}" for i in range(len(stores))]
         row = ["t, b, count = r // inner, r % inner, min(width, size - r * width)"]
         lines = [
+            *(["keep_denormals()"] if self._is_exact else []),
             "given = integers(arguments)",
             *(f"{name} = given[{i}]" for i, name in enumerate(names)),
             "for r in range(n_rows * part // n_parts, n_rows * (part + 1) // n_parts):",
@@ -183,7 +191,9 @@ class FusedElementwise(Op):
         for node in nodes:
             copy = node.clone_with_new_inputs([copies.get(each, each) for each in node.inputs])
             copies[node.outputs[0]] = copy.outputs[0]
-        self.kernel = ElementwiseKernel([copies[i] for i in inputs], [copies[o] for o in outputs])
+        self.kernel = ElementwiseKernel(
+            [copies[i] for i in inputs], [copies[o] for o in outputs], is_exact=True
+        )
         self.types = [each.type for each in outputs]
         self.name = " ".join(str(node.op.scalar_op) for node in nodes)
 

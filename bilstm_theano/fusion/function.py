@@ -7,13 +7,16 @@ from typing import Any
 
 import aesara
 import numpy as np
-from aesara.compile import Mode
+from aesara.compile import Mode, get_mode
 from aesara.graph import Apply, FunctionGraph, Variable
 from aesara.graph.rewriting.basic import GraphRewriter
+from aesara.link.basic import WrapLinker
 from aesara.link.vm import VMLinker
 from aesara.scan.op import Scan
 
+from bilstm_theano.compiler.frontend.rebuild import in_pickling_order
 from bilstm_theano.errors import UserError
+from bilstm_theano.fusion.grouping import fuse_elementwise
 from bilstm_theano.fusion.numpy_ops import Function, numpy_function
 from bilstm_theano.fusion.rewrites import apply_rule, rewrite
 from bilstm_theano.fusion.straight import straight_function
@@ -23,22 +26,29 @@ _content = itemgetter(0)
 compiling = threading.RLock()
 
 
-def function(inputs: Sequence[Any], outputs: Any = None, **options: Any) -> "CompiledFunction":
-    """Compile a graph. Takes the arguments of `aesara.function`, except `mode`."""
-    with compiling:
-        return CompiledFunction(aesara.function(inputs, outputs, mode=_MODE, **options))
+def function(
+    inputs: Sequence[Any], outputs: Any = None, mode: Mode | str | None = None, **options: Any
+) -> "CompiledFunction":
+    """Compile a graph. Takes the arguments of `aesara.function`."""
+    return CompiledFunction(inputs, outputs, mode, options)
 
 
 class CompiledFunction:
     """Plain calls run as straight Python. Others go to Aesara, one at a time: its storage is
     shared by all who call it."""
 
-    def __init__(self, compiled: Any):
+    def __init__(
+        self, inputs: Sequence[Any], outputs: Any, mode: Mode | str | None, options: dict[str, Any]
+    ):
+        self._recipe = _snapshot((inputs, outputs, mode, options))
+        with compiling:
+            ours = _our_mode(mode)
+            compiled = aesara.function(inputs, outputs, mode=ours, **options)
         self.compiled, self._lock = compiled, threading.Lock()
         inputs = compiled.maker.inputs
         self._given = [each for each in inputs if not each.implicit]
         self._shared = compiled.input_storage[len(self._given) :]
-        is_pure = all(each.update is None and not each.mutable for each in inputs)
+        is_pure = ours is _MODE and all(each.update is None and not each.mutable for each in inputs)
         is_plain = is_pure and not compiled.return_none and compiled.output_keys is None
         self._straight = straight_function(compiled.maker.fgraph) if is_plain else None
 
@@ -66,8 +76,37 @@ class CompiledFunction:
                     error = error.__context__
                 raise error from None
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Machine code stays behind: the graph is compiled again, from the cache of kernels."""
+        return _unpickled, (in_pickling_order(self._recipe), *self._recipe)
+
     def __getattr__(self, name: str) -> Any:
         return getattr(self.__dict__.get("compiled"), name)
+
+
+def _unpickled(nodes: list[Apply], *recipe: Any) -> CompiledFunction:
+    return CompiledFunction(*recipe)
+
+
+def _snapshot(value: Any) -> Any:
+    """Lists and dicts as they are now, whatever their owner does to them later."""
+    if isinstance(value, dict):
+        return type(value)((key, _snapshot(each)) for key, each in value.items())
+    return type(value)(map(_snapshot, value)) if type(value) in (list, tuple) else value
+
+
+def _our_mode(mode: Mode | str | None) -> Mode:
+    """A mode that watches each node, such as NanGuardMode, does so on our graph."""
+    if mode in (None, "Mode", "FAST_RUN", "FAST_COMPILE"):
+        return _MODE
+    linker = get_mode(mode).linker if isinstance(mode, Mode) or mode == "NanGuardMode" else None
+    if isinstance(linker, WrapLinker) or getattr(linker, "callback", None):
+        return Mode(linker, _Rewriter(is_watched=True))
+    if isinstance(linker, VMLinker):
+        return _MODE
+    raise UserError(
+        f"mode must be FAST_RUN, FAST_COMPILE, NanGuardMode or a MonitorMode, not {mode}"
+    )
 
 
 def _filtered(value: Any, given: Any) -> Any:
@@ -75,8 +114,13 @@ def _filtered(value: Any, given: Any) -> Any:
 
 
 class _Rewriter(GraphRewriter):
+    def __init__(self, is_watched: bool = False):
+        self.is_watched = is_watched  # every intermediate must then be an array of its own
+
     def apply(self, graph: FunctionGraph) -> None:
         rewrite(graph)
+        if not self.is_watched:
+            fuse_elementwise(graph)
         apply_rule(graph, _scan_in_our_mode)
 
 

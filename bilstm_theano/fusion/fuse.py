@@ -11,6 +11,7 @@ from aesara.graph import Apply, Constant, Variable
 from aesara.graph.basic import graph_inputs, io_toposort
 from aesara.scan.op import Scan
 
+from bilstm_theano.compiler.frontend.rebuild import Rebuilt, rebuild
 from bilstm_theano.fusion.scan_op import FusedScan
 from bilstm_theano.fusion.scan_wiring import Result, fused_results, indices, name_of, read_step
 from bilstm_theano.fusion.step import Step
@@ -35,13 +36,13 @@ def fuse(graph: Graph) -> Any:
 
     What depends on no scan is kept as it is, so gradients by it still work.
     """
-    rebuilt = _Rebuilder(_as_list(graph)).outputs
+    rebuilt = _Fuser(_as_list(graph)).outputs
     return rebuilt[0] if isinstance(graph, Variable) else rebuilt
 
 
 def unfused(graph: Graph) -> list[Unfused]:
     """The scans that `fuse` leaves alone, and why. The graph may be fused already."""
-    return _Rebuilder(_as_list(graph)).left_alone
+    return _Fuser(_as_list(graph)).left_alone
 
 
 def kernel_source(graph: Graph) -> str:
@@ -59,66 +60,60 @@ def _as_list(graph: Graph) -> list[Variable]:
     return [graph] if isinstance(graph, Variable) else list(graph)
 
 
-class _Rebuilder:
+class _Fuser:
     def __init__(self, outputs: list[Variable]):
         self.left_alone: list[Unfused] = []
-        self._new: dict[Variable, Variable] = {}
         self._states: dict[Variable, Result] = {}  # by the buffer that scan returns
         self._sequences: dict[Variable, Result] = {}  # by that buffer less its initial row
+        self._fused: dict[Apply, list[Variable]] = {}
+        self._beside: dict[Apply, list[Apply]] = {}  # by the first scan of each depth
+        order = []
         for nodes in _by_depth(outputs):
-            for node in nodes:
-                if not isinstance(node.op, Scan):
-                    self._copy(node)
-            self._fuse([node for node in nodes if isinstance(node.op, Scan)])
-        self.outputs = [self._new.get(output, output) for output in outputs]
+            scans = [node for node in nodes if isinstance(node.op, Scan)]
+            order += [node for node in nodes if node not in scans] + scans
+            self._beside |= dict.fromkeys(scans[:1], scans)
+        self.outputs = rebuild(outputs, self._rule, order=order).of(outputs)
 
-    def _with_new_inputs(self, node: Apply) -> Apply:
-        inputs = [self._new.get(each, each) for each in node.inputs]
-        if inputs == node.inputs:
-            return node
-        return Apply(node.op, inputs, [output.clone() for output in node.outputs])
-
-    def _copy(self, node: Apply) -> None:
+    def _rule(self, node: Apply, new: Rebuilt) -> list[Variable] | None:
         index, old = indices(node.outputs[0]), node.outputs[0]
         if index == (slice(1, None),) and node.inputs[0] in self._states:
             self._sequences[old] = self._states[node.inputs[0]]
-            self._replace(old, self._sequences[old].every)
-        elif index == (-1,) and node.inputs[0] in self._sequences:
-            self._replace(old, self._sequences[node.inputs[0]].final)
-        else:
-            self._new.update(zip(node.outputs, self._with_new_inputs(node).outputs, strict=True))
-            for each in node.inputs:
-                # Or a random generator's update would keep the old scans running.
-                if getattr(each, "default_update", None) in node.outputs:
-                    each.default_update = self._new[each.default_update]
+            return [_named_as(old, self._sequences[old].every)]
+        if index == (-1,) and node.inputs[0] in self._sequences:
+            return [_named_as(old, self._sequences[node.inputs[0]].final)]
+        if node in self._beside:
+            self._fuse(self._beside[node], new)
+        return self._fused.get(node)
 
-    def _replace(self, old: Variable, new: Variable) -> None:
-        new.name, self._new[old] = old.name, new
-        new.tag.__update__(old.tag)
-
-    def _fuse(self, scans: list[Apply]) -> None:
+    def _fuse(self, scans: list[Apply], new: Rebuilt) -> None:
         # Grouping scans with different inputs would make a function of one need those of all.
         groups: dict[frozenset[Variable], list[tuple[Apply, Apply, Step]]] = defaultdict(list)
         for old in scans:
-            node = self._with_new_inputs(old)
+            node = new.node(old)
             try:
                 step = read_step(node)
             except Unsupported as reason:
                 self.left_alone.append(Unfused(name_of(node), str(reason)))
-                self._new.update(zip(old.outputs, node.outputs, strict=True))
             else:
                 groups[_free_inputs(node)].append((old, node, step))
 
         for group in groups.values():
             fused = fused_results([(node, step) for _, node, step in group])
             for (old, _, _), results in zip(group, fused, strict=True):
-                for output, result in zip(old.outputs, results, strict=True):
-                    if result.initial is None:
-                        self._sequences[output] = result
-                        self._replace(output, result.every)
-                    else:
-                        self._states[output] = result
-                        self._new[output] = tensor.concatenate([result.initial[None], result.every])
+                self._fused[old] = list(map(self._in_place_of, old.outputs, results))
+
+    def _in_place_of(self, output: Variable, result: Result) -> Variable:
+        if result.initial is None:
+            self._sequences[output] = result
+            return _named_as(output, result.every)
+        self._states[output] = result
+        return tensor.concatenate([result.initial[None], result.every])
+
+
+def _named_as(old: Variable, new: Variable) -> Variable:
+    new.name = old.name
+    new.tag.__update__(old.tag)
+    return new
 
 
 def _by_depth(outputs: list[Variable]) -> list[list[Apply]]:

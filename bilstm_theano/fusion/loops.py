@@ -5,6 +5,12 @@ from dataclasses import dataclass
 
 from bilstm_theano.fusion.values import ELEMENTWISE, REDUCTIONS, Value, in_order
 
+# What fills the lanes past a row's end, the running total's start, and how it takes in a vector.
+_REDUCING = {
+    "sum": ("constant(0.0)", "wide_zeros()", "add_wide"),
+    "max": ("constant(-inf)", "constant(-inf)", "maximum"),
+}
+
 
 @dataclass(frozen=True)
 class Place:
@@ -47,12 +53,13 @@ def row_source(
         if value.op == "constant":
             define(value, f"constant({value.data!r})")
         elif value.op in REDUCTIONS:
-            neutral = "constant(0.0)" if value.op == "sum" else "constant(-inf)"
-            define(value, neutral)
-            total, combine = names[value], ELEMENTWISE["add" if value.op == "sum" else "maximum"][1]
-            part = f"keep_part({args[0]}, {width} - j, {neutral})"
-            along.append(f"{total} = {combine.format(total, part)}")
-            after.append(f"{total} = {value.op}_of_lanes({total})")
+            neutral, start, combine = _REDUCING[value.op]
+            names[value], total = f"v{len(names)}", f"total{len(names)}"
+            before.append(f"{total} = {start}")
+            along.append(
+                f"{total} = {combine}({total}, keep_part({args[0]}, {width} - j, {neutral}))"
+            )
+            after.append(f"{names[value]} = {value.op}_of_lanes({total})")
         elif value.op in ELEMENTWISE:
             define(value, ELEMENTWISE[value.op][1].format(*args))
         else:  # spread or stop

@@ -23,7 +23,7 @@ def empty(shape: Sequence[int]) -> np.ndarray:
     try:
         block = _free[size].pop()
     except IndexError:
-        if size + sum(each * len(kept) for each, kept in list(_free.items())) > _MOST_KEPT:
+        if size + sum(each * len(kept) for each, kept in _free.copy().items()) > _MOST_KEPT:
             _free.clear()
         whole = np.empty(size + _ALIGNMENT, np.float32)
         block = whole[-address(whole) % _ALIGNMENT :][:size].data
@@ -37,6 +37,19 @@ def empty(shape: Sequence[int]) -> np.ndarray:
 def _take_back(reference: weakref.ref[np.ndarray]) -> None:
     _, block = _lent.pop(id(reference))
     _free[len(block)].append(block)
+
+
+class _Frozen(bytes):
+    """Memory that no array has ever been able to write to."""
+
+
+def frozen(values: np.ndarray) -> np.ndarray:
+    """A copy that cannot be made writeable again, so kernels may keep what they derive from it."""
+    return np.ndarray(values.shape, values.dtype, _Frozen(values.tobytes()))
+
+
+def is_frozen(values: np.ndarray) -> bool:
+    return isinstance(values.base, _Frozen)
 
 
 def byte_address(values: np.ndarray) -> int:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.special
 from aesara import scalar
-from aesara.graph import Apply, Constant, Op
+from aesara.graph import Apply, Constant, Op, Variable
 from aesara.raise_op import CheckAndRaise
 from aesara.tensor import basic, blas, elemwise, math, subtensor
 from aesara.tensor.shape import Reshape, Shape, Shape_i, SpecifyShape
@@ -41,12 +41,20 @@ def _of_any_number(ufunc: np.ufunc) -> Function:
     return lambda first, *rest: reduce(ufunc, rest, first) if rest else np.array(first)
 
 
+def _power(base: np.ndarray, exponent: np.ndarray) -> np.ndarray:
+    # For some shapes NumPy takes `sqrt` instead, which differs at -inf.
+    if np.any(is_root := exponent == 0.5):
+        base = np.where(is_root & (base == -np.inf), -base, base)
+    return np.power(base, exponent)
+
+
 _WITHOUT_UFUNC: dict[type, Function] = {
     scalar.Add: _of_any_number(np.add),
     scalar.Mul: _of_any_number(np.multiply),
     scalar.Cast: np.array,
     scalar.Identity: np.array,
-    scalar.Clip: np.clip,
+    scalar.Clip: lambda x, low, high: np.where(x < low, low, np.where(x > high, high, x)),
+    scalar.Pow: _power,
     scalar.Reciprocal: np.reciprocal,
     scalar.Softplus: lambda x: np.logaddexp(x, np.zeros((), x.dtype)),
     scalar.Switch: np.where,
@@ -63,7 +71,8 @@ def _elemwise(op: elemwise.Elemwise, node: Apply) -> Function | None:
     function = _WITHOUT_UFUNC.get(type(operation))
     if function is None and getattr(operation, "nfunc_spec", None) and len(node.outputs) == 1:
         module, _, name = operation.nfunc_spec[0].rpartition(".")
-        function = getattr(scipy.special if module else np, name)
+        found = getattr({"": np, "scipy.special": scipy.special}.get(module), name, None)
+        function = found if isinstance(found, np.ufunc) else None
     if function is None:
         return None
     if all(each.dtype == dtype for each in node.inputs):
@@ -81,7 +90,8 @@ def _reduce(op: elemwise.CAReduce, node: Apply) -> Function | None:
     if ufunc is None or not node.inputs[0].dtype == node.outputs[0].dtype == "float32":
         return None
     axis = None if op.axis is None else tuple(op.axis)
-    return lambda values: np.asarray(ufunc.reduce(values, axis))
+    wide = op.acc_dtype if ufunc is np.add else None
+    return lambda values: np.asarray(ufunc.reduce(values, axis, wide), np.float32)
 
 
 @numpy_function.register
@@ -187,6 +197,22 @@ class SplitIntoViews(basic.Split):
         for output, size in zip(outputs, sizes, strict=True):
             output[0] = values[(*[slice(None)] * axis, slice(start, start + size))]
             start += size
+
+
+class ReversedView(Op):
+    """`values[::-1]`, broadcast to a shape. No copy is made if they have that shape."""
+
+    __props__ = ()
+
+    def __init__(self) -> None:
+        self.view_map = {0: [0]}
+
+    def make_node(self, values: Variable, shape: Variable) -> Apply:
+        return Apply(self, [values, shape], [values.type()])
+
+    def perform(self, node: Apply, inputs: list[np.ndarray], outputs: list[list[Any]]) -> None:
+        values, shape = inputs[0][::-1], tuple(inputs[1].tolist())
+        outputs[0][0] = values if values.shape == shape else _filled(shape, values, values.dtype)
 
 
 @numpy_function.register

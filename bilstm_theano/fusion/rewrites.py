@@ -14,8 +14,8 @@ from aesara.tensor.special import LogSoftmax, Softmax, SoftmaxGrad
 from aesara.tensor.subtensor import AdvancedIncSubtensor1, IncSubtensor, indices_from_subtensor
 from aesara.tensor.type import float_dtypes
 
-from bilstm_theano.fusion.grouping import fuse_elementwise
-from bilstm_theano.fusion.numpy_ops import SplitIntoViews, numpy_function
+from bilstm_theano.compiler.frontend.stabilise import stabilise
+from bilstm_theano.fusion.numpy_ops import ReversedView, SplitIntoViews, numpy_function
 from bilstm_theano.fusion.scan_op import FusedScan, PrunableOp
 from bilstm_theano.fusion.scan_wiring import indices
 
@@ -23,6 +23,8 @@ Rule = Callable[[FunctionGraph, Apply], list[Variable] | None]
 
 
 def rewrite(graph: FunctionGraph) -> None:
+    for i, output in enumerate(stabilise(graph.outputs)):
+        graph.change_node_input("output", i, output, reason="stabilise")
     for rule in (
         _spell_out_softmax,
         _drop_argmax,
@@ -39,7 +41,6 @@ def rewrite(graph: FunctionGraph) -> None:
     for node in graph.toposort():
         _join_in_place(graph, node)
     apply_rule(graph, _increment_in_place)
-    fuse_elementwise(graph)
 
 
 def apply_rule(graph: FunctionGraph, rule: Rule) -> None:
@@ -122,7 +123,11 @@ def _reverse_by_view(graph: FunctionGraph, node: Apply) -> list[Variable] | None
         return None
     index = indices_from_subtensor([int(each.data) for each in bounds], node.op.idx_list)
     is_whole = (gradient.dtype, gradient.broadcastable) == (zeros.dtype, zeros.broadcastable)
-    return [gradient[::-1]] if is_whole and tuple(index) == (slice(None, None, -1),) else None
+    if not is_whole or tuple(index) != (slice(None, None, -1),):
+        return None
+    like, *sizes = zeros.owner.inputs
+    shape = tensor.stack(sizes) if isinstance(zeros.owner.op, Alloc) else like.shape
+    return [ReversedView()(gradient, shape)]
 
 
 def _split_by_view(graph: FunctionGraph, node: Apply) -> list[Variable] | None:

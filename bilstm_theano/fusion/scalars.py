@@ -1,5 +1,6 @@
 """Aesara's scalar operations as values."""
 
+import math
 from collections.abc import Sequence
 from functools import partial, reduce
 from typing import Any
@@ -18,11 +19,21 @@ def from_node(builder: Builder, node: Apply, args: Sequence[Value]) -> Value:
     operation, dtype = node.op.scalar_op, node.outputs[0].dtype
     is_logic = isinstance(operation, scalar.LogicalComparison | scalar.BinaryBitOp | scalar.Invert)
     is_exact = all(each.dtype in EXACT_DTYPES for each in node.inputs)
-    # `1 - m` and `-m` on a small integer mask are common, and cannot overflow there.
+    # `1 - m` and `-m` on a small integer mask are common.
     is_small = dtype == "int8" and isinstance(operation, scalar.Sub | scalar.Neg | scalar.Switch)
     if not (dtype == "float32" or is_small or (dtype == "bool" and is_logic and is_exact)):
         raise Unsupported(f"'{operation}' computes in {dtype}; kernels are float32")
-    return _from_operation(builder, operation, args)
+    if isinstance(operation, scalar.Switch) and node.inputs[0].dtype == "float64":
+        raise Unsupported("a switch's condition is float64; kernels are float32")
+    value = _from_operation(builder, operation, args)
+    return _wrapped(builder, value) if is_small else value
+
+
+def _wrapped(builder: Builder, value: Value) -> Value:
+    """Into the range of int8, from at most one turn outside it."""
+    apply, constant = builder.elementwise, builder.constant
+    turns = apply("sub", apply("lt", value, constant(-128)), apply("gt", value, constant(127)))
+    return apply("add", value, apply("mul", turns, constant(256)))
 
 
 def from_graph(builder: Builder, variable: Variable, known: dict[Variable, Value]) -> Value:
@@ -50,15 +61,16 @@ def _from_operation(builder: Builder, operation: Any, args: Sequence[Value]) -> 
             return apply("mul", x, x)
         case scalar.Reciprocal():
             return apply("div", one, x)
-        case scalar.Clip():
-            return apply("minimum", apply("maximum", x, args[1]), args[2])
         case scalar.AND() | scalar.OR():
             return apply("minimum" if isinstance(operation, scalar.AND) else "maximum", *args)
         case scalar.Invert():
             return apply("sub", one, x)
         case scalar.Pow() if (exponent := number(args[1])) in (-2, -1, -0.5, 0.5, 1, 2, 3, 4):
             assert exponent is not None
-            factors = [apply("sqrt", x)] if abs(exponent) == 0.5 else [x] * int(abs(exponent))
-            power = reduce(partial(apply, "mul"), factors)
-            return power if exponent > 0 else apply("div", one, power)
+            base = x
+            if abs(exponent) == 0.5:  # unlike sqrt, a power takes -inf to inf
+                is_lowest = apply("eq", x, builder.constant(-math.inf))
+                base = apply("sqrt", apply("switch", is_lowest, builder.constant(math.inf), x))
+            base = base if exponent > 0 else apply("div", one, base)
+            return reduce(partial(apply, "mul"), [base] * max(1, int(abs(exponent))))
     raise Unsupported(f"there is no kernel for the elementwise '{operation}'")

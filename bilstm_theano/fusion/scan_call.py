@@ -25,7 +25,11 @@ class Call:
         self._rows = {i: memory.with_plain_rows(inputs[slot]) for i, slot in program.rows.items()}
         self.batch = len(self._rows[0])
         self._places: list[int] = []
-        for values in self._rows.values():
+        self.spread: dict[int, Shape] = {}  # inputs of which every example reads the one row
+        for i, values in self._rows.items():
+            if program.step.operands[i].kind == "context" and len(values) == 1 < self.batch:
+                self.spread[program.rows[i]] = shape = (self.batch, values.shape[1])
+                values = np.broadcast_to(values, shape)
             is_short = self.n_steps < 0 or (values.ndim == 3 and self.n_steps > len(values))
             if is_short or values.shape[-2] != self.batch:
                 raise UserError(

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any
@@ -52,6 +52,12 @@ class PrunableOp(Op):
             yield range(first, first + len(member.types))
             first += len(member.types)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Programs hold addresses, which mean nothing in another process."""
+        return {
+            key: each for key, each in vars(self).items() if key not in ("programs", "_sources")
+        }
+
     def __str__(self) -> str:
         return f"{type(self).__name__}{{{', '.join(member.name for member in self.members)}}}"
 
@@ -76,7 +82,9 @@ class FusedScan(PrunableOp):
 
     def make_node(self, *inputs: Variable) -> Apply:
         joined = [TensorType("float32", [None] * self.types[j[0][0]].ndim) for j in self.joins]
-        return Apply(self, list(inputs), [kind() for kind in [*self.types, Generic(), *joined]])
+        outputs = [kind() for kind in [*self.types, Generic(), *joined]]
+        outputs[len(self.types)].tag.nan_guard_mode_check = False  # it is no array
+        return Apply(self, list(inputs), outputs)
 
     @cached_property
     def programs(self) -> list[Program]:
@@ -140,12 +148,16 @@ class FusedScan(PrunableOp):
         for i, connections in enumerate(self.connection_pattern(outputs[0].owner)):
             if not any(connections[output] for output in given):
                 gradients[i] = DisconnectedType()()
-        for member in self.members:
-            if member.step.mask is not None:
-                slot, _ = member.slots[member.step.mask]
-                if not isinstance(gradients[slot].type, DisconnectedType):
-                    why = "A fused scan skips padding, so it has no gradient by its mask."
-                    gradients[slot] = grad_undefined(self, slot, inputs[slot], why)
+        masks = [
+            each.slots[each.step.mask][0] for each in self.members if each.step.mask is not None
+        ]
+        if masks:
+            # Skipped positions have a gradient by the mask too. This runs only if that is read.
+            dense = tuple(replace(each, step=each.step.dense or each.step) for each in self.members)
+            node = FusedScan(dense).make_node(*inputs)
+            everywhere = node.op.L_op(inputs, node.outputs, output_gradients)
+            for slot in masks:
+                gradients[slot] = everywhere[slot]
         return gradients
 
 
@@ -159,7 +171,10 @@ class FusedScanGradient(PrunableOp):
         used: frozenset[int] | None = None,
     ):
         self.members, self.given, self.used = members, given, used
-        self._sources: dict[Program, Source] = {}
+
+    @cached_property
+    def _sources(self) -> dict[Program, Source]:
+        return {}
 
     def pruned(self, used: frozenset[int]) -> "FusedScanGradient":
         return FusedScanGradient(self.members, self.given, used)
@@ -183,8 +198,9 @@ class FusedScanGradient(PrunableOp):
     def perform(self, node: Apply, inputs: list[Any], outputs: list[list[Any]]) -> None:
         calls, *gradients = inputs[len(outputs) :]
         given = dict(zip(self.given, map(memory.with_plain_rows, gradients), strict=True))
+        spread = {slot: shape for call in calls for slot, shape in call.spread.items()}
         for i, output in enumerate(outputs):
-            output[0] = memory.empty(inputs[i].shape) if self.is_used(i) else None
+            output[0] = memory.empty(spread.get(i, inputs[i].shape)) if self.is_used(i) else None
         rounds, overwritten = [], [0] * len(outputs)  # floats of each
         for call, wanted, own in zip(calls, self.wanted, self._outputs_by_member(), strict=True):
             if not given.keys().isdisjoint(own):
@@ -199,6 +215,8 @@ class FusedScanGradient(PrunableOp):
             if values is not None and count < values.size:
                 values.fill(0)
         _run(rounds, _is_worth_sharing(calls))
+        for i in filter(self.is_used, spread):
+            outputs[i][0] = outputs[i][0].sum(0, "float64", keepdims=True).astype("float32")
 
     def grad(self, inputs: list[Variable], _: list[Variable]) -> list[Variable]:
         why = "A fused scan has no second derivative; differentiate the plain scan."

@@ -41,7 +41,7 @@ class Program:
         self.weights = {i: slots[i][0] for i, each in operands if each.is_weight}
         self.rows = {i: slots[i][0] for i, each in operands if not each.is_weight}
         self.sizes = lru_cache(maxsize=8)(self._sizes)
-        self.frozen: Bound | None = None  # read-only weights cannot change, so they are bound once
+        self.frozen: Bound | None = None  # frozen weights cannot change, so they are bound once
 
     def bind(self, inputs: Sequence[np.ndarray]) -> "Bound":
         widths = [inputs[slot].shape[-1] for slot in self.rows.values()]
@@ -105,8 +105,7 @@ class Bound:
 
     def is_frozen_in(self, inputs: Sequence[np.ndarray]) -> bool:
         return all(
-            inputs[slot] is each and not (flags := each.flags).writeable and flags.owndata
-            for slot, each in self._given.items()
+            inputs[slot] is each and memory.is_frozen(each) for slot, each in self._given.items()
         )
 
     def make_room(self, source: Source) -> tuple[np.ndarray, list[int]]:

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 from aesara import tensor
-from aesara.compile import SharedVariable
 from aesara.graph import Apply, Constant, Variable
-from aesara.graph.basic import graph_inputs
 from aesara.tensor.basic import AllocEmpty, ScalarFromTensor
 from aesara.tensor.elemwise import DimShuffle
 from aesara.tensor.shape import SpecifyShape, Unbroadcast
 from aesara.tensor.subtensor import IncSubtensor, Subtensor, indices_from_subtensor
 
+from bilstm_theano.compiler.frontend.masks import find_mask
+from bilstm_theano.compiler.frontend.stabilise import stabilise
 from bilstm_theano.fusion.scan_op import FusedScan, Member
 from bilstm_theano.fusion.scan_program import Slot
 from bilstm_theano.fusion.step import Step
@@ -43,14 +43,10 @@ def read_step(node: Apply) -> Step:
     sequences = [_whole_sequence(each, node.inputs[0]) for each in op.outer_seqs(node.inputs)]
     initial = [_initial_state(each) for each in op.outer_sitsot(node.inputs)]
     non_sequences = op.outer_non_seqs(node.inputs)
-    step = translate(op.inner_inputs, op.inner_outputs, sequences, initial, non_sequences)
-    for i, operand in enumerate(step.operands):
-        # A gate that is learned can act as a mask does, but it needs its gradient everywhere.
-        is_candidate = operand.kind == "sequence" and operand.widths == (None,)
-        if is_candidate and not _is_learned(operand.variable) and step.is_mask(i):
-            step.mask = i
-            break
-    return step
+    mask = find_mask(node)
+    skipped = op.inner_inputs[mask.index] if mask and mask.can_skip else None
+    outputs = stabilise(op.inner_outputs)
+    return translate(op.inner_inputs, outputs, sequences, initial, non_sequences, skipped)
 
 
 def fused_results(scans: Sequence[tuple[Apply, Step]]) -> list[list[Result]]:
@@ -146,7 +142,3 @@ def _initial_state(buffer: Variable) -> Variable:
 
 def _is_made_by(variable: Variable, kind: type) -> bool:
     return variable.owner is not None and isinstance(variable.owner.op, kind)
-
-
-def _is_learned(variable: Variable) -> bool:
-    return any(isinstance(each, SharedVariable) for each in graph_inputs([variable]))

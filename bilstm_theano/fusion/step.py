@@ -1,11 +1,11 @@
-"""A scan's step as values, and finding its mask."""
+"""A scan's step as values."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from aesara.graph import Variable
 
-from bilstm_theano.fusion.values import ELEMENTWISE, Builder, Value, Width, in_order
+from bilstm_theano.fusion.values import Builder, Value, Width, in_order
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,18 +28,16 @@ class Step:
     states: list[Value] = field(default_factory=list)  # before the step
     results: list[Value] = field(default_factory=list)  # the new states, then other outputs
     mask: int | None = None  # the operand whose zeros are skipped
+    dense: "Step | None" = None  # with a mask: the same step, computing every position
 
-    def is_mask(self, index: int) -> bool:
-        """Whether every result stays as it was wherever this sequence is 0."""
-        if len(self.results) > len(self.states):
-            return False  # other outputs have values of their own on padding
-        at_zero: dict[Value, Value] = {}
+    def skipping(self, mask: Value) -> "Step":
+        """This step for the positions where an input is not 0, so that no `switch` tests it."""
+        live: dict[Value, Value] = {}
         for value in in_order(self.results):
-            args = [at_zero[argument] for argument in value.args]
-            if value.op == "input" and value.data == index:
-                at_zero[value] = self.builder.constant(0)
-            elif value.op in ELEMENTWISE:
-                at_zero[value] = self.builder.elementwise(value.op, *args)
+            args = tuple(live[argument] for argument in value.args)
+            if value.op == "switch" and args[0] is mask:
+                live[value] = self.builder.fit(args[1], value.width)
             else:
-                at_zero[value] = args[0] if value.op == "spread" else value
-        return [at_zero[result] for result in self.results] == self.states
+                live[value] = value if args == value.args else replace(value, args=args)
+        results = [live[result] for result in self.results]
+        return replace(self, results=results, mask=mask.data, dense=self)

@@ -35,11 +35,13 @@ def translate(
     sequences: Sequence[Variable],
     initial_states: Sequence[Variable],
     non_sequences: Sequence[Variable],
+    mask: Variable | None,  # the inner input whose zeros may be skipped
 ) -> Step:
     outer = dict(zip(inner_inputs, [*sequences, *initial_states, *non_sequences], strict=True))
     n_varying = len(sequences) + len(initial_states)
     reader = _Reader(outer, inner_inputs[:n_varying], inner_outputs)
-    return reader.read(inner_inputs[len(sequences) : n_varying], inner_outputs)
+    step = reader.read(inner_inputs[len(sequences) : n_varying], inner_outputs)
+    return step.skipping(reader.numbers[mask]) if mask in reader.numbers else step
 
 
 def with_axes(variable: Variable, axes: str, wanted: str) -> Variable:
@@ -65,6 +67,7 @@ class _Reader:
         self.step, self.outer, self.varying = Step(), outer, set(varying)
         self.builder = self.step.builder
         self.states: dict[Variable, Value] = {}
+        self.numbers: dict[Variable, Value] = {}  # inputs with one number a row
         self.known: dict[tuple[Variable, str, Columns], Value] = {}
         self.uses = Counter(outputs)
         for node in io_toposort([], outputs):
@@ -129,6 +132,8 @@ class _Reader:
         if isinstance(op, DisconnectedGrad | ZeroGrad):
             value = self.value(first, axes, columns)
             return self.builder.make("stop", value, width=value.width)
+        if _is_one_column(variable) and axes.endswith("W"):
+            return self._number(self.value(first, axes, self._column_slices(node, axes)))
         if isinstance(op, Subtensor):
             return self.value(first, axes, (*self._column_slices(node, axes), *columns))
         if (reduction := _reduction(variable)) and "W" not in axes:
@@ -148,13 +153,23 @@ class _Reader:
                 raise Unsupported("it transposes a sequence or reduces it over the batch")
             kind, axes, wanted = "sequence", "T" + axes, "TBW"
         outer = self.outside(variable)
+        is_one_column = _is_one_column(outer) and axes.endswith("W")
         # The step may be the first to say that an axis is broadcast.
         if ones := [i for i, axis in enumerate(axes) if axis == "1" and not outer.broadcastable[i]]:
             outer = specify_broadcastable(outer, *ones)
-        outer = _sliced(with_axes(outer, axes, wanted), columns)
+        outer = _sliced(with_axes(outer, axes, wanted), () if is_one_column else columns)
         width = Width() if "W" in axes else None
+        if width is None and variable in self.numbers:
+            return self.numbers[variable]
         self.step.operands.append(Operand(kind, outer.astype("float32"), (width,)))
-        return self.builder.make("input", width=width, data=len(self.step.operands) - 1)
+        value = self.builder.make("input", width=width, data=len(self.step.operands) - 1)
+        if width is None and kind == "sequence":
+            self.numbers[variable] = value
+        return self._number(value) if is_one_column else value
+
+    def _number(self, column: Value) -> Value:
+        """A row of width 1 as one number, which broadcasts."""
+        return self.builder.reduce("sum", column)
 
     def _sum(self, variable: Variable, axes: str, columns: Columns) -> Value:
         """A sum of any length. Its products share one buffer, those of the inputs first."""
@@ -285,6 +300,21 @@ def _constant(variable: Variable) -> float | None:
     return (
         float(variable.data) if isinstance(variable, Constant) and variable.data.size == 1 else None
     )
+
+
+def _is_one_column(variable: Variable) -> bool:
+    """`x[..., :1]` and its like, whose type does not say so."""
+    node = variable.owner
+    if node is None or not isinstance(node.op, Subtensor):
+        return False
+    index = indices_from_subtensor(node.inputs[1:], node.op.idx_list)
+    if len(index) < node.inputs[0].ndim or not isinstance(last := index[-1], slice):
+        return False
+    bounds = [each if each is None else _constant(each) for each in (last.start, last.stop)]
+    if last.step is not None or (last.start is not None and bounds[0] is None):
+        return False
+    start = bounds[0] or 0
+    return last.stop is None if start == -1 else bounds[1] == start + 1
 
 
 def _is_sum(variable: Variable) -> bool:

@@ -27,6 +27,7 @@ ELEMENTWISE: dict[str, tuple[Any, str]] = {
     "sgn": (scalar.sgn, "sign({})"),
     "maximum": (scalar.scalar_maximum, "maximum({}, {})"),
     "minimum": (scalar.scalar_minimum, "minimum({}, {})"),
+    "clip": (scalar.clip, "clip({}, {}, {})"),
     "switch": (scalar.switch, "switch({}, {}, {})"),
     **{
         name: (getattr(scalar, name), name + "({})")
@@ -142,8 +143,6 @@ class Builder:
         if None not in numbers:
             with np.errstate(all="ignore"):
                 return self.constant(ELEMENTWISE[op][0].impl(*np.float32(numbers)))  # type: ignore
-        if op == "mul" and 0 in numbers:
-            return self.constant(0)
         neutral = {"add": 0, "mul": 1, "sub": 0, "div": 1}.get(op, np.nan)
         if numbers[-1] == neutral:
             return args[0]

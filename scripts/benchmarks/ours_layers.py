@@ -7,6 +7,7 @@ from harness import layer_batches, seconds_per_call
 
 import bilstm_theano as bt
 from bilstm_theano.fusion import compiler, memory, threads
+from bilstm_theano.fusion.memory import frozen
 from bilstm_theano.fusion.target import LANES
 
 
@@ -19,7 +20,7 @@ def layer(cell: str, batch: int, n_in: int, n_h: int, ragged: bool, train: bool)
     else:
         outputs = bt.fuse(h)
         for weight in recurrent.params:  # as in a loaded model
-            weight.get_value(borrow=True).setflags(write=False)
+            weight.set_value(frozen(weight.get_value()), borrow=True)
     return seconds_per_call(bt.function([seq_x, mask], outputs), layer_batches(batch, n_in, ragged))
 
 

@@ -25,9 +25,8 @@ T = bt.tensor
 def test_formulas_over_the_whole_range_of_float32():
     pairs = [(T.exp, np.exp), (T.log, np.log), (T.log1p, np.log1p), (T.tanh, np.tanh)]
     pairs += [(T.sigmoid, scipy.special.expit), (T.softplus, lambda x: np.logaddexp(x, 0))]
-    sizes = np.concatenate([np.geomspace(1e-30, 1e30, 3001), np.linspace(0, 80, 3001), [np.inf]])
+    sizes = np.concatenate([np.geomspace(1e-30, 1e30, 3001), np.linspace(0, 110, 3001), [np.inf]])
     values, x = np.concatenate([sizes, -sizes, [np.nan]]).astype("float32"), T.fvector()
-    values = values[~((np.abs(values) > 87) & (np.abs(values) < 90))]  # where exp leaves float32
     results = ElementwiseKernel([x], [ours(x) for ours, _ in pairs])(values)
     with np.errstate(all="ignore"):
         for result, (_, exact) in zip(results, pairs, strict=True):

@@ -10,6 +10,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import bilstm_theano as bt
+from bilstm_theano.fusion import memory
 from bilstm_theano.fusion.threads import set_threads
 
 seq_x, mask = bt.tensor.ftensor3("seq_x"), bt.tensor.fmatrix("mask")
@@ -112,8 +113,7 @@ def test_changed_weights_are_packed_again():
     for seed, frozen in enumerate([False, True, True, False]):
         for weight in layer.params:
             new = normal(*weight.get_value().shape, seed=seed) / 4
-            new.setflags(write=not frozen)
-            weight.set_value(new, borrow=True)
+            weight.set_value(memory.frozen(new) if frozen else new, borrow=True)
         for _ in range(2):
             assert_close(fused(*values), plain(*values))
             if not frozen:

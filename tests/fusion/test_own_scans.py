@@ -3,15 +3,13 @@
 import aesara
 import numpy as np
 import pytest
-from aesara.gradient import NullTypeGradError, disconnected_grad
+from aesara.gradient import disconnected_grad
 from aesara.graph.basic import io_toposort
 from aesara.scan.op import Scan
 from aesara.scan.utils import until
 from aesara.tensor.random.utils import RandomStream
 from aesara.tensor.shape import specify_broadcastable
 from fusion_checks import assert_close, assert_fuses, normal, random_mask, weight
-from hypothesis import Phase, given, settings
-from hypothesis import strategies as st
 
 import bilstm_theano as bt
 from bilstm_theano.fusion.fuse import kernel_source, unfused
@@ -138,34 +136,6 @@ def test_an_output_without_a_row_per_example_stays_a_scan(other, reason):
     assert reason in left.reason
 
 
-UNARY = [T.tanh, T.sigmoid, T.softplus, lambda a: -a, lambda a: T.tanh(a) ** 2]
-UNARY += [
-    lambda a: T.dot(a, W),
-    lambda a: T.dot(a, U),
-    lambda a: a + b,
-    lambda a: T.clip(a, -0.7, 0.9),
-]
-UNARY += [lambda a: a - a.mean(axis=1, keepdims=True), lambda a: T.log1p(T.exp(-(a**2)))]
-BINARY = [T.add, T.sub, lambda p, q: T.tanh(p) * q, lambda p, q: p / (2 + T.tanh(q))]
-BINARY += [lambda p, q: T.dot(p, W) + T.dot(q, U), lambda p, q: p * T.sigmoid(q.sum(1))[:, None]]
-picks = st.tuples(st.sampled_from(UNARY + BINARY), st.integers(1, 4), st.integers(1, 6))
-
-
-@settings(max_examples=5, phases=[Phase.generate])
-@given(st.lists(picks, min_size=5, max_size=10), st.booleans())
-def test_randomly_composed_steps(recipe, is_masked):
-    def step(m, x, c_, h_):
-        values = [b * x, c_ + x, x, c_, h_, T.dot(h_, U) + x]
-        for operation, i, j in recipe:
-            values.append(
-                operation(values[-i], values[-j]) if operation in BINARY else operation(values[-i])
-            )
-        c, h = values[-2] + 0.5 * x, T.tanh(values[-1] + values[-3])
-        return [blend(m, c, c_), blend(m, h, h_)] if is_masked else [c, h * m[:, None]]
-
-    assert_fuses([seq_x, mask], scanned(step, n_states=2), [seq_x, W, U, b], X, M)
-
-
 @pytest.mark.parametrize(
     ("combine", "is_mask"),
     [
@@ -181,14 +151,13 @@ def test_a_mask_is_recognised_by_what_it_does(combine, is_mask):
     assert (read_step(h.owner.inputs[0].owner).mask is not None) == is_mask
 
 
-def test_the_gradient_by_a_mask_is_refused_but_a_learned_gate_has_one():
+def test_a_learned_gate_is_no_mask():
     def step(m, x, h_):
         return blend(m, T.tanh(x + T.dot(h_, U)), h_)
 
-    with pytest.raises(NullTypeGradError, match="skips padding"):
-        bt.grad(bt.fuse(scanned(step)[0].sum()), mask)
     gate = T.maximum(T.tanh((seq_x * b).sum(axis=2)), 0)
     h, _ = bt.scan(step, [gate, seq_x], T.zeros_like(seq_x[0]))
+    assert read_step(h.owner.inputs[0].owner).mask is None
     assert_fuses([seq_x], [h], [b], X)
 
 

@@ -7,7 +7,6 @@ import math
 from collections.abc import Callable
 
 from bilstm_theano.fusion.native.lanes import FLOATS, Lanes, words
-from bilstm_theano.fusion.target import LANES
 
 _LN2_HIGH = 355 / 512  # has so few bits that its product with an exponent is exact
 _LN2_LOW = math.log(2) - _LN2_HIGH
@@ -21,22 +20,25 @@ def _polynomial(x: Lanes, coefficients: list[float]) -> Lanes:
     return result
 
 
-def _split_exp(x: Lanes) -> tuple[Lanes, Lanes]:
-    """exp(x) = 2ⁿ (1 + p), as 2ⁿ and p."""
-    shifted = x * (1 / math.log(2)) + _ROUNDER
-    n = shifted - _ROUNDER
+def _split_exp(x: Lanes, rounder: Lanes | float = _ROUNDER) -> tuple[Lanes, Lanes]:
+    """exp(x) = 2ⁿ (1 + p), as 2ⁿ and p. Adding k to the rounder gives 2ⁿ⁺ᵏ instead."""
+    shifted = x * (1 / math.log(2)) + rounder
+    n = shifted - rounder
     r = x - n * _LN2_HIGH - n * _LN2_LOW  # |r| <= ln 2 / 2
     power = x.from_bits(x.builder.shl(shifted.bits(), words(23)))
     return power, r * _polynomial(r, [1 / math.factorial(k) for k in range(1, 7)])
 
 
 def exp(x: Lanes) -> Lanes:
-    power, p = _split_exp(x.clamp(-88, 89))  # the two ends give 0 and inf
-    return power * (1 + p)
+    # Near either end 2ⁿ is no normal float, so part of it is applied last.
+    rounder, rest = x.pick(">", 0, _ROUNDER - 1, _ROUNDER + 32), x.pick(">", 0, 2, 2**-32)
+    power, p = _split_exp(x.clamp(-105, 89), rounder)  # the two ends give 0 and inf
+    return (power * p + power) * rest
 
 
 def sigmoid(x: Lanes) -> Lanes:
-    return 1 / (1 + exp(-x))
+    half_power, p = _split_exp((-x).clamp(-80, 89), _ROUNDER - 1)
+    return 1 / (1 + half_power * (2 + 2 * p))
 
 
 def tanh(x: Lanes) -> Lanes:
@@ -47,9 +49,14 @@ def tanh(x: Lanes) -> Lanes:
 
 def log(x: Lanes) -> Lanes:
     builder = x.builder
+    # A denormal number is its bits times 2⁻¹⁴⁹. As an integer, it is not flushed to 0.
+    whole = x.wrap(builder.sitofp(x.bits(), FLOATS))
+    is_denormal = builder.icmp_unsigned("<", x.bits(), words(1 << 23))
+    x = x.wrap(builder.select(is_denormal, whole.value, x.value))
     # x = 2ⁿ m, with m in [√½, √2)
     n_bits = builder.ashr(builder.sub(x.bits(), x.like(math.sqrt(0.5)).bits()), words(23))
     m = x.from_bits(builder.sub(x.bits(), builder.shl(n_bits, words(23))))
+    n_bits = builder.sub(n_bits, builder.select(is_denormal, words(149), words(0)))
     n = x.wrap(builder.sitofp(n_bits, FLOATS))
     s = (m - 1) / (m + 1)
     log_m = s * _polynomial(s * s, [2 / k for k in (1, 3, 5, 7, 9)])  # 2 atanh(s)
@@ -91,18 +98,16 @@ def switch(condition: Lanes, yes: Lanes, no: Lanes) -> Lanes:
     return condition.pick("!=", 0, yes, no)
 
 
+def clip(x: Lanes, low: Lanes, high: Lanes) -> Lanes:
+    return x.pick("<", low, low, x.pick(">", high, high, x))
+
+
+def max_of_lanes(x: Lanes) -> Lanes:
+    return x.across(maximum)
+
+
 def _comparison(symbol: str) -> Callable[[Lanes, Lanes], Lanes]:
     return lambda x, y: x.pick(symbol, y, 1, 0)
 
 
-def _across_lanes(combine: Callable[[Lanes, Lanes], Lanes]) -> Callable[[Lanes], Lanes]:
-    def reduce(x: Lanes) -> Lanes:
-        for halvings in range(1, LANES.bit_length()):
-            x = combine(x, x.rotated(LANES >> halvings))
-        return x
-
-    return reduce
-
-
 lt, le, gt, ge, eq, neq = map(_comparison, ["<", "<=", ">", ">=", "==", "!="])
-sum_of_lanes, max_of_lanes = _across_lanes(Lanes.__add__), _across_lanes(maximum)

@@ -1,5 +1,6 @@
 """One vector register while LLVM code is being emitted, so that formulas read as arithmetic."""
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -63,9 +64,13 @@ class Lanes:
     def from_bits(self, bits: Any) -> "Lanes":
         return self.wrap(self.builder.bitcast(bits, FLOATS))
 
-    def rotated(self, by: int) -> "Lanes":
-        order = WORDS([(lane + by) % LANES for lane in range(LANES)])
-        return self.wrap(self.builder.shuffle_vector(self.value, self.value, order))
+    def across(self, combine: Callable[["Lanes", "Lanes"], "Lanes"]) -> "Lanes":
+        """All lanes combined, in every lane."""
+        x = self
+        for halvings in range(1, LANES.bit_length()):
+            order = WORDS([(lane + (LANES >> halvings)) % LANES for lane in range(LANES)])
+            x = combine(x, x.wrap(x.builder.shuffle_vector(x.value, x.value, order)))
+        return x
 
 
 def spread(builder: Any, scalar: Any) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
@@ -12,6 +12,7 @@ from bilstm_theano.fusion.target import IS_X86
 
 I32, I64, F32 = ir.IntType(32), ir.IntType(64), ir.FloatType()
 INT, VOID = types.int64, types.void
+FLUSH_DENORMALS = 0x8040
 
 
 def primitive(returns: Any, *parameters: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -125,6 +126,12 @@ def set_float_mode(builder: Any, mode: Any) -> None:
     if IS_X86:  # only x86 is slow on denormals
         cell = cgutils.alloca_once_value(builder, builder.trunc(mode, I32))
         call_llvm(builder, "llvm.x86.sse.ldmxcsr", ir.VoidType(), _bytes(builder, cell))
+
+
+@njit
+def keep_denormals() -> None:
+    """Until the kernel returns."""
+    set_float_mode(float_mode() & ~FLUSH_DENORMALS)
 
 
 def _bytes(builder: Any, pointer: Any) -> Any:

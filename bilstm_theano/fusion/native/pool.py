@@ -8,6 +8,7 @@ that were begun, so a worker that is asleep, or has lost its core, delays nothin
 from numba import njit
 
 from bilstm_theano.fusion.native.machine import (
+    FLUSH_DENORMALS,
     atomic_add,
     atomic_read,
     atomic_replace,
@@ -22,7 +23,6 @@ from bilstm_theano.fusion.native.machine import (
 # Cells of the board that the threads share. `threads.py` fills the first two.
 _THREADS, _YIELD, _UNFINISHED, _JOBS, _TOTAL = range(5)
 _LINE = 16  # each further cache line holds how many parts of one thread's share are unclaimed
-_FLUSH_DENORMALS = 0x8040
 _PATIENT_TURNS = 100_000  # about half a millisecond
 _IDLE_TURNS = 4000  # a millisecond or two: longer than Python takes between two kernels
 
@@ -34,7 +34,7 @@ def _run_part(jobs: int, index: int) -> None:
         index -= integers(jobs)[3]
         jobs += 4 * 8
     job, mode = integers(jobs), float_mode()
-    set_float_mode(mode | _FLUSH_DENORMALS)
+    set_float_mode(mode | FLUSH_DENORMALS)
     call_kernel(job[0], job[1], job[2] + index)
     set_float_mode(mode)
 

@@ -3,7 +3,16 @@
 from numba import njit
 
 from bilstm_theano.fusion.native.machine import exported, flags, integers
-from bilstm_theano.fusion.native.vector import constant, load, load_part, store, store_part
+from bilstm_theano.fusion.native.vector import (
+    add_wide,
+    constant,
+    load,
+    load_part,
+    narrowed,
+    store,
+    store_part,
+    wide_zeros,
+)
 from bilstm_theano.fusion.target import LANES
 
 
@@ -69,8 +78,11 @@ def _add_row(target: int, source: int, width: int) -> None:
 
 @exported
 def sum_rows(buffer: int, stride: int, width: int, first: int, last: int, out: int) -> None:
-    for row in range(first, last):
-        _add_row(out, buffer + row * stride, width)
+    for j in range(0, width, LANES):
+        total = add_wide(wide_zeros(), load_part(out + j, width - j))
+        for row in range(first, last):
+            total = add_wide(total, load(buffer + row * stride + j))
+        store_part(out + j, narrowed(total), width - j)
 
 
 @exported

@@ -4,6 +4,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+from llvmlite import ir
 from numba import types
 from numba.core.typing.templates import ConcreteTemplate, infer_global
 from numba.extending import lower_builtin, models, register_model
@@ -17,29 +18,34 @@ class VectorType(types.Type):
     pass
 
 
-VECTOR = VectorType("Vector")
+VECTOR, WIDE = VectorType("Vector"), VectorType("Wide")  # sums run in float64, as Aesara's do
+_DOUBLES = ir.VectorType(ir.DoubleType(), FLOATS.count)
 
 
 @register_model(VectorType)
 class VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any):
-        super().__init__(manager, numba_type, FLOATS)
+        super().__init__(manager, numba_type, _DOUBLES if numba_type == WIDE else FLOATS)
 
 
-def _define(operation: Callable[..., Lanes], arity: int) -> None:
+def _define(operation: Callable[..., Any], instruction: str, arity: int) -> None:
+    """Each rounds by itself, as in NumPy: with a fused multiply-add, `x * y - y * x` is not 0."""
+
     class Signature(ConcreteTemplate):
         cases = (VECTOR(*[VECTOR] * arity),)
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return operation(*(Lanes(builder, argument) for argument in arguments)).value
+        return getattr(builder, instruction)(*arguments)
 
     infer_global(operation)(Signature)
     lower_builtin(operation, *[VECTOR] * arity)(lower)
 
 
-for _operation in (operator.add, operator.sub, operator.mul, operator.truediv):
-    _define(_operation, 2)
-_define(operator.neg, 1)
+_define(operator.add, "fadd", 2)
+_define(operator.sub, "fsub", 2)
+_define(operator.mul, "fmul", 2)
+_define(operator.truediv, "fdiv", 2)
+_define(operator.neg, "fneg", 1)
 
 
 def vectorised(formula: Callable[..., Lanes]) -> Any:
@@ -56,6 +62,26 @@ load_part = primitive(VECTOR, INT, INT)(lanes.read)
 store = primitive(VOID, INT, VECTOR)(lanes.write)
 store_part = primitive(VOID, INT, VECTOR, INT)(lanes.write)
 constant = primitive(VECTOR, types.float32)(lanes.spread)
+
+
+@primitive(WIDE)
+def wide_zeros(builder: Any) -> Any:
+    return _DOUBLES(None)
+
+
+@primitive(WIDE, WIDE, VECTOR)
+def add_wide(builder: Any, total: Any, value: Any) -> Any:
+    return builder.fadd(total, builder.fpext(value, _DOUBLES))
+
+
+@primitive(VECTOR, WIDE)
+def narrowed(builder: Any, total: Any) -> Any:
+    return builder.fptrunc(total, FLOATS)
+
+
+@primitive(VECTOR, WIDE)
+def sum_of_lanes(builder: Any, total: Any) -> Any:
+    return builder.fptrunc(Lanes(builder, total).across(Lanes.__add__).value, FLOATS)
 
 
 @primitive(VECTOR, INT)

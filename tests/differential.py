@@ -1,0 +1,82 @@
+"""Stock Aesara as the reference for what we compile, and guard pages around the kernels' memory."""
+
+import ctypes
+import math
+import mmap
+import sys
+from contextlib import contextmanager
+from unittest import mock
+
+import aesara
+import numpy as np
+from aesara.compile import Mode
+
+import bilstm_theano as bt
+from bilstm_theano.fusion import memory
+
+# Each Op's own Python code, with no rewrites. Give it to `scan` too, whose step has its own mode.
+STOCK = Mode("vm", None)
+
+
+def stock_function(inputs, outputs):
+    compiled = aesara.function(inputs, outputs, mode=STOCK, on_unused_input="ignore")
+    return np.errstate(all="ignore")(lambda *values: compiled(*values))
+
+
+def our_function(inputs, outputs):
+    return bt.function(inputs, outputs, on_unused_input="ignore")
+
+
+def with_gradients(outputs, wrt):
+    """The outputs, and the gradients of a loss that weighs each of their numbers differently."""
+    loss = sum(bt.tensor.sin(each + 1).sum() for each in outputs)
+    return [*outputs, *bt.grad(loss, wrt, disconnected_inputs="ignore")]
+
+
+def assert_same(ours, expected, tolerance=3e-5):
+    """To within rounding of each array's largest value."""
+    for i, (mine, theirs) in enumerate(zip(ours, expected, strict=True)):
+        assert (mine.shape, mine.dtype) == (theirs.shape, theirs.dtype), f"output {i}"
+        scale = float(np.abs(theirs[np.isfinite(theirs)]).max(initial=1))
+        np.testing.assert_allclose(mine, theirs, 0, tolerance * scale, err_msg=f"output {i}")
+
+
+def guarded(values, side):
+    """A copy that touches an unreadable page, "before" or "after" it."""
+    if sys.platform == "win32":
+        return values.copy()
+    page = mmap.PAGESIZE
+    size = -(-values.nbytes // page) * page
+    block = np.frombuffer(mmap.mmap(-1, size + 2 * page), np.uint8)
+    for start in (0, page + size):
+        address = ctypes.c_void_p(block.ctypes.data + start)
+        assert ctypes.CDLL(None).mprotect(address, ctypes.c_size_t(page), 0) == 0
+    start = page if side == "before" else page + size - values.nbytes
+    copy = block[start : start + values.nbytes].view(values.dtype).reshape(values.shape)
+    copy[...] = values
+    return copy
+
+
+@contextmanager
+def guard_pages(side):
+    """Every buffer that kernels get starts as NaN, and a step outside it ends the process.
+
+    This is the only place where these tests know the compiler's insides.
+    """
+    sizes = []
+
+    def empty(shape):
+        sizes.append(math.prod(shape))
+        return guarded(np.full(shape, np.nan, "float32"), side)
+
+    with mock.patch.object(memory, "empty", empty):
+        yield sizes
+
+
+def guarded_call(function, values, side, threads):
+    bt.set_threads(threads)
+    try:
+        with guard_pages(side):
+            return function(*(guarded(each, side) for each in values))
+    finally:
+        bt.set_threads(None)
