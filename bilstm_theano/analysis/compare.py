@@ -21,6 +21,7 @@ from bilstm_theano.model.files import read_json, write_json
 from bilstm_theano.model.model import load
 from bilstm_theano.model.saving import DESCRIPTION, WEIGHTS
 from bilstm_theano.options import build, check_names, flag
+from bilstm_theano.recurrent.finding import own_cell
 from bilstm_theano.terminal import note
 from bilstm_theano.training.api import run_training
 from bilstm_theano.training.folder import COMPARED, RunFolder
@@ -119,9 +120,9 @@ def _plan(
     seed = options.get("seed", 0)
 
     @cache
-    def data(reading: ReadOptions, init_from: str | None) -> list[Splits]:
+    def data(reading: ReadOptions, init_from: str | None, cell: str | None) -> list[Splits]:
         """Split with one seed for every run, so that their scores are of the same examples."""
-        base = load(init_from).task if init_from else None
+        base = load(init_from, own_cell(cell)).task if init_from else None
         task = {"task": base.name} if base else {}
         whole = load_splits(task | options, reading, base.style if base else None)
         parts = split.folds(whole.train, k, seed) if k is not None else [(whole.train, whole.test)]
@@ -134,7 +135,8 @@ def _plan(
     for row, setting in enumerate(settings):
         chosen = checked(shared | setting)
         title = ",".join(f"{name}={quote(str(value), safe='')}" for name, value in setting.items())
-        splits = data(build(ReadOptions, chosen), chosen.get("init_from"))
+        start = chosen.get("init_from")
+        splits = data(build(ReadOptions, chosen), start, chosen.get("cell") if start else None)
         sources = {
             name: digest(paths) for name, value in chosen.items() if (paths := _files(name, value))
         }

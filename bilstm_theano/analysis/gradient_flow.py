@@ -10,18 +10,18 @@ import numpy as np
 
 from bilstm_theano import terminal
 from bilstm_theano.analysis.examples import Example
+from bilstm_theano.cell_names import BUILT_IN
 from bilstm_theano.debug.function import debug_function
 from bilstm_theano.errors import UserError
 from bilstm_theano.networks.basics import cross_entropy
 from bilstm_theano.plotting import picture
-from bilstm_theano.recurrent.gru import GRU
+from bilstm_theano.recurrent.finding import built_in_cell, own_cell
 from bilstm_theano.recurrent.layer import Recurrent
-from bilstm_theano.recurrent.lstm import LSTM
-from bilstm_theano.recurrent.rnn import RNN
 from bilstm_theano.tasks.task import Task
 
 _SIZE, _SENTENCES = 32, 16
 _MOST_LABELS, _TABLE_COLUMNS = 40, 7
+_KEEPS = {"lstm": 1, "gru": -1}  # gate 1 is f, which keeps the state, or z, which replaces it
 
 
 @dataclass(frozen=True)
@@ -34,36 +34,43 @@ class Flow:
     source: int | None = None  # the step whose prediction the loss is about
 
 
-def flow_in_cells(scales: Sequence[float], length: int, gate_bias: float) -> list[Flow]:
+def flow_in_cells(
+    scales: Sequence[float] | None, length: int, gate_bias: float, cell: str | None = None
+) -> list[Flow]:
     """Untrained cells on random inputs, with a loss on the last step.
 
     U is drawn from N(0, scale² / n_h), so that its largest eigenvalue is about `scale`.
-    `gate_bias` leans the gates towards keeping the state.
+    `gate_bias` leans the gates towards keeping the state. A user's cell is as training starts it.
     """
     flows = []
-    for kind in (RNN, GRU, LSTM):
+    for title in [cell] if cell else reversed(BUILT_IN):
         rng = np.random.default_rng(0)
-        layer = kind(_SIZE, _SIZE)
-        weights = layer.get_weights()
-        weights["U_s"] = rng.normal(0, _SIZE**-0.5, weights["U_s"].shape)
-        if kind is not RNN:  # gate 1 is the LSTM's f, which keeps, and the GRU's z, which replaces
-            weights["b_s"][:, 1] += gate_bias if kind is LSTM else -gate_bias
-        layer.set_weights(weights)
-        name = f"grad.{layer.name}.forward.h"
+        if own := own_cell(title):
+            layer = Recurrent(own, _SIZE, _SIZE)
+            layer.initialize(rng)
+        else:
+            layer = Recurrent(built_in_cell(title), _SIZE, _SIZE, initialize_range=0.1)
+            weights = layer.get_weights()
+            weights["U_s"] = rng.normal(0, _SIZE**-0.5, weights["U_s"].shape)
+            weights["b_s"][:, 1:2] += gate_bias * _KEEPS.get(title, 0)
+            layer.set_weights(weights)
+        name = f"grad.{layer.name}.forward.{layer.cell.states[-1]}"
         debug = layer.debug_function(names=name, gradients=True, loss=_last_step)
         x, mask = (
             rng.normal(size=(length + 1, _SENTENCES, _SIZE)),
             np.ones((length + 1, _SENTENCES)),
         )
         norms = {}
-        for scale in scales:
+        for scale in scales or ([1] if layer.U_s is None else [0.5, 1, 2, 4]):
             with _scaled([layer], scale):
                 norms[scale] = _norms(debug.compute(x, mask)[name])[::-1]
-        flows.append(Flow(kind.__name__, norms))
+        flows.append(Flow(own.name if own else title.upper(), norms))
     return flows
 
 
-def flow_in_model(model: Any, given: Any, scales: Sequence[float], at: int | None) -> list[Flow]:
+def flow_in_model(
+    model: Any, given: Any, scales: Sequence[float] | None, at: int | None
+) -> list[Flow]:
     """A trained model on one input. The loss is that of its own label, or its answer at one step.
 
     By default that step is a tagger's middle token, and a decoder's last symbol.
@@ -87,7 +94,7 @@ def flow_in_model(model: Any, given: Any, scales: Sequence[float], at: int | Non
     }
     debug = debug_function(graph.inputs, [], names=[*names.values()], loss=loss, gradients=[])
     runs = {}
-    for scale in scales:
+    for scale in scales or ([1] if task.network.layers[0].U_s is None else [0.5, 1, 2]):
         with _scaled(task.network.layers, scale):
             runs[scale] = values = debug.compute(**example.batch)
     flows = []

@@ -37,7 +37,8 @@ def subject_of(network: Any, n_in: int | None, inputs: Sequence[Any] | None) -> 
         return _of_task(task, random_inputs(task) if inputs is None else inputs)
     if isinstance(network, Cell):
         # Equal sizes suit every cell, even one that adds its input to its state.
-        network = Recurrent(network, n_in or 6, 6, bidirectional=True, initialize_range=0.5)
+        limit = None if any(weight.draw for weight in network.weights.values()) else 0.5
+        network = Recurrent(network, n_in or 8, 8, bidirectional=True, initialize_range=limit)
     n_in = getattr(network, "n_in", n_in)
     if not callable(network) or n_in is None:
         raise UserError("check takes a cell, a layer, a model, or f(seq_x, mask) with its n_in=")

@@ -3,12 +3,9 @@
 import numpy as np
 
 from bilstm_theano.debug.values import Values
-from bilstm_theano.recurrent.gru import BiGRU
+from bilstm_theano.recurrent.finding import built_in_cell, own_cell
 from bilstm_theano.recurrent.layer import Recurrent
-from bilstm_theano.recurrent.lstm import BiLSTM
-from bilstm_theano.recurrent.rnn import BiRNN
 
-LAYERS = {"lstm": BiLSTM, "gru": BiGRU, "rnn": BiRNN}
 _N_IN, _N_H = 3, 2
 
 INTRODUCTION = """\
@@ -17,13 +14,15 @@ Axes: B batch, T time. Min, mean and max leave the padding out.
 """
 _LESSONS = {
     "forward": "The mask carries the state: on padding, row 1 repeats the state of its last word.",
-    "backward": "The backward scan reads from t=3 up. Row 1 keeps its initial zeros through the\n"
+    "backward": "The backward scan reads from t=3 up. Row 1 keeps its initial state through the\n"
     "padding, and so starts at its true end, t=1.",
 }
 
 
 def tiny_layer(cell: str) -> Recurrent:
-    return LAYERS[cell](_N_IN, _N_H, initialize_range=0.9)
+    if own := own_cell(cell):
+        return Recurrent(own, _N_IN, 2 * _N_H, bidirectional=True)
+    return Recurrent(built_in_cell(cell), _N_IN, _N_H, bidirectional=True, initialize_range=0.9)
 
 
 def tiny_batch() -> dict[str, np.ndarray]:
@@ -34,6 +33,6 @@ def tiny_batch() -> dict[str, np.ndarray]:
 
 def lessons(layer: Recurrent, values: Values) -> str:
     return "\n\n".join(
-        f"{lesson}\n\n{values.listing(f'{layer.name}.{direction}.h')}"
+        f"{lesson}\n\n{values.listing(f'{layer.name}.{direction}.{layer.cell.states[-1]}')}"
         for direction, lesson in _LESSONS.items()
     )

@@ -31,6 +31,11 @@ def add_options(
         section.add_argument(flag(item.name), default=None, help=text, **settings)
 
 
+def add_own_cell(parser: argparse.ArgumentParser) -> None:
+    text = "for a model that was trained with a cell of your own: that cell again"
+    parser.add_argument("--cell", metavar="FILE.py:NAME", help=text)
+
+
 def given_options(args: argparse.Namespace, *groups: Any) -> dict[str, Any]:
     names = option_names(*groups)
     return {name: value for name in names if (value := getattr(args, name, None)) is not None}

@@ -2,31 +2,31 @@
 
 import argparse
 
+from bilstm_theano.cell_names import BUILT_IN
 from bilstm_theano.cli.inspecting import add_model_arguments, given_inputs, load_model
-from bilstm_theano.errors import UserError
 
 EXAMPLE = """\
 bilstm-theano check
-bilstm-theano check --cell gru
+bilstm-theano check --cell cells.py:mingru
 bilstm-theano check runs/tag"""
-_CELLS = ("lstm", "gru", "rnn")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_arguments(parser, "the built-in cells are checked")
-    parser.add_argument("--cell", choices=_CELLS, help="check only this built-in cell")
 
 
 def run(args: argparse.Namespace) -> int:
     from bilstm_theano.analysis.check import Report, check
-    from bilstm_theano.analysis.walkthrough import LAYERS
+    from bilstm_theano.recurrent.finding import built_in_cell, own_cell
+    from bilstm_theano.recurrent.layer import Recurrent
 
     if (model := load_model(args)) is not None:
-        if args.cell:
-            raise UserError("--cell picks a built-in cell; a saved model has its own")
         return 0 if check(model, inputs=given_inputs(args) or None) else 1
+    if own := own_cell(args.cell):
+        return 0 if check(own) else 1
     reports: list[Report] = []
-    for cell in [args.cell] if args.cell else _CELLS:
-        print(f"\n{LAYERS[cell].__name__}" if reports else LAYERS[cell].__name__)
-        reports.append(check(LAYERS[cell](n_in=5, n_h=7, initialize_range=0.5)))
+    for name in [args.cell] if args.cell else BUILT_IN:
+        print("\n" * bool(reports) + f"Bi{name.upper()}")
+        layer = Recurrent(built_in_cell(name), 5, 7, bidirectional=True, initialize_range=0.5)
+        reports.append(check(layer))
     return 0 if all(reports) else 1

@@ -3,7 +3,6 @@
 import argparse
 
 from bilstm_theano.cli.inspecting import add_model_arguments, given_inputs, load_model
-from bilstm_theano.errors import UserError
 from bilstm_theano.terminal import note, printable
 
 EXAMPLE = """\
@@ -14,7 +13,6 @@ bilstm-theano debug runs/tag --text "leave Taipei" --names forward.f,logits --va
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_model_arguments(parser, "a tiny padded batch goes through one layer")
-    parser.add_argument("--cell", choices=("lstm", "gru", "rnn"), help="that layer's cell")
     shown = parser.add_argument_group("what to show")
     shown.add_argument(
         "--names",
@@ -38,8 +36,6 @@ def run(args: argparse.Namespace) -> None:
     if model is None:
         layer = walkthrough.tiny_layer(args.cell or "lstm")
         debug = layer.debug_function(batch_first=True, **shown)
-    elif args.cell:
-        raise UserError("--cell is for the built-in batch; a saved model has its own")
     else:
         debug = model.debug_function(**shown).of_arrays
 

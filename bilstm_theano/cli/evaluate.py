@@ -2,7 +2,7 @@
 
 import argparse
 
-from bilstm_theano.cli.arguments import add_options, given_options
+from bilstm_theano.cli.arguments import add_options, add_own_cell, given_options
 from bilstm_theano.cli.score import add_json_flag, print_scores
 from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.terminal import note
@@ -16,6 +16,7 @@ bilstm-theano evaluate runs/reviews test.csv --json"""
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s DIR FILE [options]"
     parser.add_argument("model", metavar="DIR", help="a model's folder")
+    add_own_cell(parser)
     parser.add_argument(
         "file", metavar="FILE", help="labelled data, in any format that train reads"
     )
@@ -35,7 +36,7 @@ def run(args: argparse.Namespace) -> None:
     from bilstm_theano.model.model import load
 
     set_threads(args.threads)
-    model = load(args.model)
+    model = load(args.model, args.cell)
     corpus = model.read(args.file, **given_options(args, ReadOptions))
     note(corpus.description)
     print_scores(model.task.score(corpus), args.json)

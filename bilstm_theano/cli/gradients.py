@@ -58,11 +58,9 @@ def run(args: argparse.Namespace) -> None:
     from bilstm_theano.analysis import gradient_flow
 
     if (model := load_model(args)) is None:
-        scales = args.scales or [0.5, 1, 2, 4]
-        flows = gradient_flow.flow_in_cells(scales, args.length, args.gate_bias)
+        flows = gradient_flow.flow_in_cells(args.scales, args.length, args.gate_bias, args.cell)
     else:
-        scales = args.scales or [0.5, 1, 2]
-        flows = gradient_flow.flow_in_model(model, one_input(args), scales, args.at)
+        flows = gradient_flow.flow_in_model(model, one_input(args), args.scales, args.at)
     print("The norm of dLoss/dh at each step, by the scale of the recurrent weights U.\n")
     print(gradient_flow.flow_table(flows))
     gradient_flow.plot_flows(flows, args.out)

@@ -4,6 +4,8 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from bilstm_theano.cell_names import CHOICES
+from bilstm_theano.cli.arguments import add_own_cell
 from bilstm_theano.errors import UserError
 
 
@@ -12,9 +14,11 @@ def add_model_arguments(parser: argparse.ArgumentParser, without_one: str | None
     group = parser.add_argument_group("model and input")
     if without_one is None:
         group.add_argument("folder", metavar="DIR", help="a saved model")
+        add_own_cell(parser)
     else:
         help = f"a saved model; without one, {without_one}"
         group.add_argument("folder", metavar="DIR", nargs="?", help=help)
+        group.add_argument("--cell", help=f"{CHOICES}, which a model trained with it needs again")
     group.add_argument(
         "--text", action="append", default=[], help="an input: a text, or a condition for generate"
     )
@@ -36,7 +40,7 @@ def load_model(args: argparse.Namespace) -> Any:
         return None
     from bilstm_theano.training.api import load
 
-    return load(args.folder)
+    return load(args.folder, args.cell)
 
 
 def given_inputs(args: argparse.Namespace) -> list[Any]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bilstm_theano.cli.arguments import add_options, given_options
+from bilstm_theano.cli.arguments import add_options, add_own_cell, given_options
 from bilstm_theano.errors import UserError
 from bilstm_theano.heads.decode_options import DecodeOptions
 from bilstm_theano.terminal import note, printable
@@ -31,6 +31,7 @@ _LINE_BREAKS = "\n\r\x85\u2028\u2029"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s DIR [FILE] [options]"
     parser.add_argument("model", metavar="DIR", help="a model's folder")
+    add_own_cell(parser)
     parser.add_argument(
         "file",
         metavar="FILE",
@@ -61,7 +62,7 @@ def run(args: argparse.Namespace) -> None:
     from bilstm_theano.model.model import load
 
     set_threads(args.threads)
-    model = load(args.model)
+    model = load(args.model, args.cell)
     options = given_options(args, DecodeOptions)
     options["pretokenized"] = args.pretokenized
     options["segmenter"] = load(args.segmenter) if args.segmenter else None

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from bilstm_theano.cell_names import CHOICES, names_a_file
 from bilstm_theano.options import option
 
 _TEXT = "text as input"
@@ -11,7 +12,7 @@ _TEXT = "text as input"
 class ModelOptions:
     """The network. The types are those after `settle`, which fills in whatever is None."""
 
-    cell: str = option("lstm", "the recurrent cell", choices=("lstm", "gru", "rnn"))
+    cell: str = option("lstm", f"the recurrent cell: {CHOICES}")
     hidden: int = option(None, "units per direction", minimum=1, maximum=4096)
     embedding: int = option(None, "size of a symbol's vector", minimum=1, maximum=4096)
     layers: int = option(None, "stacked recurrent layers", minimum=1, maximum=16)
@@ -60,3 +61,6 @@ class ModelOptions:
     copy: bool = option(
         None, "seq2seq: copy symbols from the input, new ones too", needs="--task seq2seq"
     )
+
+    def __post_init__(self) -> None:
+        names_a_file(self.cell)  # refuses a misspelt one

@@ -15,6 +15,7 @@ from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.features.schema import Schema
 from bilstm_theano.options import build, check_choice
 from bilstm_theano.recurrent.cell import Cell
+from bilstm_theano.recurrent.finding import check_same_cell, identity
 from bilstm_theano.tasks.registry import TASKS
 from bilstm_theano.tasks.task import Task
 
@@ -33,12 +34,13 @@ class _Description:
     own_cell: str | None
     style: TextStyle
     schema: Schema
+    cell_fingerprint: str | None = None  # of an own cell, from format 3 on
 
 
 def describe(task: Task, reading: ReadOptions) -> dict[str, Any]:
     kept = {name: getattr(reading, name) for name in _KEPT}
-    cell = task.cell.name if task.cell else None
-    parts = task.name, task.input.part, task.options, cell, task.style, task.schema
+    cell, fingerprint = identity(task.cell)
+    parts = task.name, task.input.part, task.options, cell, task.style, task.schema, fingerprint
     body = msgspec.to_builtins(_Description(kept, *parts))
     header = FORMAT_VERSION, f"bilstm-theano {__version__}", checksum(body)
     return dict(zip(_HEADER, header, strict=True)) | body
@@ -68,13 +70,7 @@ def restore(saved: dict[str, Any], cell: Cell | None = None) -> tuple[Task, Read
     options = build(ModelOptions, asdict(known.options))
     if missing := [name for name, x in asdict(options).items() if x is None and name != "vectors"]:
         raise UserError(f"it has no value for {missing[0]}")
-    if known.own_cell is not None and cell is None:
-        raise UserError(
-            f"the model has a cell of its own, {known.own_cell!r}: "
-            "load it from Python, with bt.load(folder, cell=...)"
-        )
-    if known.own_cell is None and cell is not None:
-        raise UserError(f"the model has the built-in {options.cell}: load it without a cell")
+    check_same_cell(known.own_cell, known.cell_fingerprint, cell)
     task = kind(inputs[known.input], options, known.style, known.schema).build(cell, None)
     return task, build(ReadOptions, known.reading)
 

@@ -16,6 +16,7 @@ from bilstm_theano.model.description import describe, restore
 from bilstm_theano.model.inspection import ModelDebugFunction
 from bilstm_theano.options import build, check_names
 from bilstm_theano.recurrent.cell import Cell
+from bilstm_theano.recurrent.finding import own_cell
 from bilstm_theano.tasks.task import Task
 
 
@@ -97,9 +98,14 @@ class Model:
         saving.save_weights(path, saving.get_arrays(self.task), model_id)
 
 
-def load(folder: str | Path, cell: Cell | None = None) -> Model:
-    """The model in a run's folder. One that was trained with your own cell needs it again."""
-    return Model(*saving.load_saved(Path(folder), cell))
+def load(folder: str | Path, cell: Cell | str | None = None) -> Model:
+    """The model in a run's folder. One that was trained with your own cell needs it again.
+
+    cell: a `Cell`, or its file and name, as "cells.py:mingru".
+    """
+    if (own := own_cell(cell)) is None and cell is not None:
+        raise UserError(f"a saved model knows its built-in cell: leave --cell {cell} out")
+    return Model(*saving.load_saved(Path(folder), own))
 
 
 def _unpickled(description: dict[str, Any], arrays: dict[str, Any], cell: Cell | None) -> Model:

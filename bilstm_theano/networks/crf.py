@@ -48,7 +48,7 @@ def _log_partition(emissions: Tensor, transitions: Tensor, mask: Tensor) -> Tens
     top = disconnected_grad(transitions.max(axis=0))  # (K,)
     before = tensor.zeros((emissions.shape[1], emissions.shape[2]), emissions.dtype)
     alpha, _ = aesara.scan(
-        fn=_FORWARD.masked_step,
+        fn=_FORWARD.masked_scan_step,
         sequences=[mask, emissions],
         outputs_info=[unbroadcast(before, 0, 1)],
         non_sequences=[tensor.exp(transitions - top), top],

@@ -24,12 +24,12 @@ from bilstm_theano.networks.weights import Weights
 
 ONWARD = np.float32(3)  # a head start for the input symbol that follows the one just copied
 
-States = dict[str, Tensor]  # each (N, n): "decoder1.h" and so on, and any "condition"
+States = dict[str, Tensor]  # each (N, ...): "decoder1.h" and so on, and any "condition"
 
 
 @dataclass(frozen=True)
 class Start:
-    """What an input gives the decoder. States that are absent start at zero."""
+    """What an input gives the decoder. States that are absent start as their cell says."""
 
     states: States
     memory: Memory | None = None
@@ -54,6 +54,7 @@ class Decoder(Top):
             weights.recurrent(f"decoder{number}", n_in, hidden, bidirectional=False)
             for number, n_in in enumerate(sizes, 1)
         ]
+        self.sources = bottom.layers
         self.blend = Dense(weights, "attention.blend", 2 * hidden, hidden) if attends else None
         self.dense = Dense(weights, "symbol", hidden, n_symbols)
         self.copied = Dense(weights, "copied", hidden, embedding) if copies else None
@@ -86,9 +87,12 @@ class Decoder(Top):
         """Every state that `step` takes, for each input, and any memory."""
         start = self._start(encoded)
         rows = next(iter(start.states.values())).shape[0]
-        names = [f"{layer.name}.{key}" for layer in self.layers for key in layer.cell.states]
-        zeros = {name: tensor.zeros((rows, self.hidden), "float32") for name in names}
-        return zeros | start.states | (start.memory._asdict() if start.memory else {})
+        usual = {
+            f"{layer.name}.{key}": state
+            for layer in self.layers
+            for key, state in layer.first_states(rows).items()
+        }
+        return usual | start.states | (start.memory._asdict() if start.memory else {})
 
     def step(self, feed: Feed, encoded: Encoding | Tensor) -> Tensors:
         """The states after one symbol, `log_p` (N, V), and any `pointer` (N, T) to copy by."""
@@ -111,8 +115,9 @@ class Decoder(Top):
             return Start({"condition": encoded})
         states = {
             f"{layer.name}.{key}": state
-            for layer, final in zip(self.layers, encoded.finals, strict=True)
+            for layer, source, final in zip(self.layers, self.sources, encoded.finals, strict=True)
             for key, state in final.items()
+            if source.state_shapes[key] == layer.state_shapes[key]  # two matrices make no square
         }
         keys, values = (x.dimshuffle(1, 0, 2) for x in (self.keys(encoded.states), encoded.states))
         return Start(states, Memory(keys, values, encoded.text.mask.T))

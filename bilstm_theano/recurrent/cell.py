@@ -60,7 +60,6 @@ class Cell:
         self.masked_step = masked_step or (step if self.takes_mask else self._step_then_mask)
         self.name = name or getattr(step, "__name__", "step").strip("_")
         self.weights = {key: _weight(key, weights[key]) for key in arguments[n_others:]}
-        self.shapes = {key: weight.sizes for key, weight in self.weights.items()}
         given = {key: value for key, value in declared.items() if isinstance(value, State)}
         self.state_kinds = {state_name(key): given.get(key, State("n_h")) for key in states}
         self.states = list(self.state_kinds)

@@ -28,6 +28,11 @@ def own_cell(given: str | Cell | None) -> Cell | None:
     return _FileCell(Path(path).expanduser(), name)
 
 
+def identity(cell: Cell | None) -> tuple[str | None, str | None]:
+    """All that is saved of an own cell: its name and its fingerprint."""
+    return (cell.name, cell.fingerprint) if cell else (None, None)
+
+
 def check_same_cell(name: str | None, fingerprint: str | None, cell: Cell | None) -> None:
     """Refuse any but the own cell, or the lack of one, that a model was trained with."""
     if name is None and cell is not None:

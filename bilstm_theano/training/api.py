@@ -13,6 +13,7 @@ from bilstm_theano.metrics.scores import Scores
 from bilstm_theano.model.model import Model, load
 from bilstm_theano.options import build, flag
 from bilstm_theano.recurrent.cell import Cell
+from bilstm_theano.recurrent.finding import check_same_cell, identity, own_cell
 from bilstm_theano.tasks.compiled import CompiledNetwork
 from bilstm_theano.tasks.creating import create, extend
 from bilstm_theano.tasks.defaults import training_defaults
@@ -52,14 +53,14 @@ def train(**options: Any) -> Model:
     """Train as `bilstm-theano train` does: each `--some-option` is the keyword `some_option`.
 
     `train`, `dev` and `test` are paths, or data in memory such as a list of (text, label).
-    `cell` may be your own `Cell`. Without `out`, nothing is written to disk.
+    `cell` may be your own `Cell`, or "cells.py:mingru". Without `out`, nothing is written to disk.
     """
     return run_training(options).model
 
 
 def run_training(options: Mapping[str, Any]) -> Outcome:
     with joined_ranks() as ranks, ExitStack() as stack:
-        cell = options["cell"] if isinstance(options.get("cell"), Cell) else None
+        cell = own_cell(options.get("cell"))  # the caller's word, never that of run.json
         given = checked({**options, "cell": None} if cell else options)
         run = build(RunOptions, given)
         say = note if ranks.rank == 0 and not run.quiet else lambda _: None
@@ -71,6 +72,8 @@ def run_training(options: Mapping[str, Any]) -> Outcome:
         earlier = earlier_record(folder, run) if folder else None
         if earlier:
             check_same_options(earlier, given)
+            if "own_cell" in (was := earlier["options"]):  # from format 3 on
+                check_same_cell(was["own_cell"], was.get("cell_fingerprint"), cell)
             given = checked(earlier["given"]) | given
         elif run.resume:
             say(f"{folder} has no run to resume, so a new one starts.")
@@ -132,6 +135,7 @@ def _run(
     folder = folder if ranks.rank == 0 else None
     if folder:
         settled = {"task": task.name, **asdict(reading), **asdict(task.options), **asdict(options)}
+        settled["own_cell"], settled["cell_fingerprint"] = identity(cell)
         folder.begin(make_record(given, settled, hashes, ranks.size), model, trainer.progress)
     trainer.run(run, folder)
     model.history = trainer.progress.history

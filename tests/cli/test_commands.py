@@ -48,7 +48,7 @@ def test_help_imports_nothing_heavy():
 
 def test_version_and_mistakes(call, tmp_path):
     assert call("--version").out == f"bilstm-theano {__version__}\n"
-    assert "gru" in call("train", "--cell", "lsmt", status=2).err
+    assert "gru" in call("train", "--cell", "lsmt", status=1).err
     assert "predict" in call("predcit", status=2).err
     assert "at least 1" in call("train", "--hidden", 0, status=1).err
     assert "absent.txt" in call("predict", finished_run(), tmp_path / "absent.txt", status=1).err
