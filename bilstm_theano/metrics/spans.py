@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -97,9 +97,3 @@ def allowed_transitions(tags: Sequence[str], scheme: str) -> Transitions:
     else:
         allowed = np.ones_like(same_span)
     return Transitions(allowed[-1, :-1], allowed[:-1, :-1], allowed[:-1, -1])
-
-
-def score_tags(*arguments: Any) -> Any:
-    from bilstm_theano.metrics import tags
-
-    return tags.score_tags(*arguments)

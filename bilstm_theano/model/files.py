@@ -17,7 +17,7 @@ from safetensors.numpy import save_file
 from bilstm_theano.errors import UserError
 
 _DRAFTS = ".partial"  # files being written, which nothing reads
-_READY = ".next"  # whole files that already count, on their way to their places
+_READY = ".replacing"  # whole files that already count, on their way to their places
 _REMOVED = ".removed"  # the suffix of a mark in that folder: the file so named must go
 _WAITS = (0.01, 0.1, 0.5, 1, 3, 5)  # seconds, for a reader to close a file
 

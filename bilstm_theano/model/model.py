@@ -13,6 +13,7 @@ from bilstm_theano.inputs.input import Cutting, as_list
 from bilstm_theano.metrics.scores import Scores
 from bilstm_theano.model import saving
 from bilstm_theano.model.description import describe, restore
+from bilstm_theano.model.files import current, replacing_together
 from bilstm_theano.model.inspection import ModelDebugFunction
 from bilstm_theano.options import build, check_names
 from bilstm_theano.recurrent.cell import Cell
@@ -90,12 +91,13 @@ class Model:
         return ModelDebugFunction(self.task, names, values, gradients)
 
     def save(self, folder: str | Path, *, overwrite: bool = False) -> None:
-        """Write the folder that `bt.load` reads."""
+        """Write the folder that `bt.load` reads. A model in it is replaced whole or not at all."""
         path = Path(folder)
-        if not overwrite and (path / saving.DESCRIPTION).exists():
+        if not overwrite and current(path / saving.DESCRIPTION).exists():
             raise UserError(f"{path} already holds a model; pass overwrite=True to replace it")
-        model_id = saving.save_description(path, self.task, self.reading)
-        saving.save_weights(path, saving.get_arrays(self.task), model_id)
+        with replacing_together(path) as drafts:
+            model_id = saving.save_description(drafts, self.task, self.reading)
+            saving.save_weights(drafts, saving.get_arrays(self.task), model_id)
 
 
 def load(folder: str | Path, cell: Cell | str | None = None) -> Model:

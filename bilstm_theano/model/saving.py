@@ -8,7 +8,7 @@ import numpy as np
 from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.errors import UserError
 from bilstm_theano.model.description import describe, restore
-from bilstm_theano.model.files import read_arrays, read_json, write_arrays, write_json
+from bilstm_theano.model.files import current, read_arrays, read_json, write_arrays, write_json
 from bilstm_theano.recurrent.cell import Cell
 from bilstm_theano.tasks.task import Task
 
@@ -57,7 +57,7 @@ def save_weights(folder: Path, weights: Mapping[str, np.ndarray], model_id: str)
 
 def load_saved(folder: Path, cell: Cell | None = None) -> tuple[Task, ReadOptions]:
     """Nothing in the folder is run, and nothing in it reaches a kernel unchecked."""
-    path = folder / DESCRIPTION
+    path, weights_path = current(folder / DESCRIPTION), current(folder / WEIGHTS)
     if not path.is_file():
         cause = f"it has no {DESCRIPTION}" if folder.is_dir() else "there is no such folder"
         raise UserError(f"{folder} is not a saved model: {cause}")
@@ -67,8 +67,8 @@ def load_saved(folder: Path, cell: Cell | None = None) -> tuple[Task, ReadOption
     except UserError as error:
         raise UserError(f"{path}: {error}") from None
     shapes = {name: array.shape for name, array in get_arrays(task).items()}
-    arrays, notes = read_arrays(folder / WEIGHTS, shapes)
+    arrays, notes = read_arrays(weights_path, shapes)
     if "id" in notes and notes["id"] != saved["id"]:
-        raise UserError(f"{folder / WEIGHTS} does not match {path}: it is another model's")
+        raise UserError(f"{weights_path} does not match {path}: it is another model's")
     set_arrays(task, arrays)
     return task, reading

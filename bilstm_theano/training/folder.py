@@ -17,6 +17,7 @@ from bilstm_theano.model.files import (
     read_arrays,
     read_json,
     remove,
+    replacing_together,
     write_arrays,
     write_json,
 )
@@ -38,6 +39,7 @@ class RunFolder:
     def __init__(self, path: str | Path):
         self.path = Path(path)
         self._model_id = ""
+        self._unsaved: tuple[Mapping[str, Any], Model] | None = None  # until it has weights
 
     def __str__(self) -> str:
         return str(self.path)
@@ -72,18 +74,27 @@ class RunFolder:
             return lease.acquire(timeout=1.5 * _LEASE_SECONDS)
 
     def begin(self, record: Mapping[str, Any], model: Model, progress: Progress) -> None:
-        """Clear what an earlier run left, or only its reports if it goes on from `progress`."""
-        for name in _REPORTS if progress.step else _FILES:
-            remove(self.path / name)
-        write_json(self.path / RECORD, record)
+        """Go on from `progress`, or start a run. An earlier model stays until this one is saved."""
+        if progress.step or not self.has(saving.WEIGHTS):
+            for name in _REPORTS if progress.step else _FILES:
+                remove(self.path / name)
+            write_json(self.path / RECORD, record)
         if progress.step:
             self._model_id = read_json(self.path / saving.DESCRIPTION)["id"]
             self._save_history(progress)
         else:
-            self._model_id = saving.save_description(self.path, model.task, model.reading)
+            self._unsaved = record, model
 
     def save_weights(self, weights: Mapping[str, np.ndarray]) -> None:
-        saving.save_weights(self.path, weights, self._model_id)
+        if self._unsaved is None:
+            saving.save_weights(self.path, weights, self._model_id)
+            return
+        record, model = self._unsaved
+        with replacing_together(self.path, removing=_FILES) as drafts:
+            write_json(drafts / RECORD, record)
+            self._model_id = saving.save_description(drafts, model.task, model.reading)
+            saving.save_weights(drafts, weights, self._model_id)
+        self._unsaved = None
 
     def save_checkpoint(self, state: Mapping[str, np.ndarray], progress: Progress) -> None:
         write_arrays(self.path / CHECKPOINT, state, {"progress": asdict(progress)})

@@ -1,6 +1,7 @@
 """The training loop, the same for every task."""
 
 import math
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -14,6 +15,7 @@ from bilstm_theano.features.batches import batch_indices
 from bilstm_theano.metrics.scores import Scores
 from bilstm_theano.model.saving import frozen, get_weights, set_weights
 from bilstm_theano.tasks.task import Task
+from bilstm_theano.terminal import note
 from bilstm_theano.training.folder import RunFolder
 from bilstm_theano.training.gradients import GradientFunction
 from bilstm_theano.training.inspection import ADVICE, first_batch_table, nonfinite_message
@@ -69,7 +71,7 @@ class Trainer:
         """Train until done, and leave the best weights in the task. Only rank 0 has a folder."""
         set_weights(self.task, self.weights)
         if run.debug and self.ranks.rank == 0:
-            print(first_batch_table(self.task, self._batch(self._batches()[0])), flush=True)
+            note(first_batch_table(self.task, self._batch(self._batches()[0])), sys.stdout)
         with (
             threadpool_limits(1, "blas"),  # its threads would fight the kernels' own
             np.errstate(all="ignore"),  # each step checks its results

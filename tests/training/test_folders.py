@@ -17,7 +17,7 @@ from bilstm_theano.training import folder
 from bilstm_theano.training.folder import RunFolder
 
 
-@pytest.mark.parametrize("debug", [False])
+@pytest.mark.parametrize("debug", [False, True])
 def test_a_run_outlives_the_reader_of_its_output(tmp_path, debug):
     reader, writer = os.pipe()
     os.close(reader)
