@@ -47,6 +47,16 @@ class Question:
     decoding: DecodeOptions
 
 
+@dataclass(frozen=True)
+class Dev:
+    """The dev set, for a head to choose on. Each call of `run` or `score` is a pass over it."""
+
+    corpus: Corpus
+    is_final: bool  # the weights are the ones to keep, so this is the time for costly choices
+    run: Callable[[str], list[tuple[np.ndarray, Batch]]]  # each batch's rows, arrays and outputs
+    score: Callable[[], Scores]  # with `chosen` as it stands
+
+
 class Head(ABC):
     part: ClassVar[str]  # of a corpus: what it predicts
     decodes_with: ClassVar[tuple[str, ...]] = ()  # the DecodeOptions that it can use
@@ -54,6 +64,7 @@ class Head(ABC):
     def __init__(self, options: ModelOptions, style: TextStyle, schema: Schema):
         self.options, self.style, self.schema = options, style, schema
         self.counted: dict[str, np.ndarray] = {}  # saved beside the weights, but not trained
+        self.chosen = self.neutral()
 
     @classmethod
     @abstractmethod
@@ -62,6 +73,17 @@ class Head(ABC):
 
     def count(self, train: Corpus) -> None:  # noqa: B027
         """Fill `counted`."""
+
+    def neutral(self) -> dict[str, np.ndarray]:
+        """What it chooses on dev, as float32 arrays whose values change no answer."""
+        return {}
+
+    def choose(self, dev: Dev) -> None:  # noqa: B027
+        """Change `chosen`, which is neutral now, and is saved beside the weights.
+
+        Called before each epoch is scored, and once more for the weights that are kept. It must
+        depend on the weights and dev alone, so that a resumed run chooses the same.
+        """
 
     @abstractmethod
     def network(self, weights: "Weights", bottom: Any) -> "Top": ...

@@ -5,7 +5,7 @@ import os
 import shutil
 import time
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -129,7 +129,7 @@ def write_arrays(path: Path, arrays: Mapping[str, np.ndarray], notes: Mapping[st
 
 
 def read_arrays(
-    path: Path, shapes: Mapping[str, tuple[int, ...]]
+    path: Path, shapes: Mapping[str, tuple[int, ...]], optional: Collection[str] = ()
 ) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     """Finite float32 arrays of these names and shapes, and the notes saved with them."""
     if not path.is_file():
@@ -137,6 +137,7 @@ def read_arrays(
     try:
         with safe_open(path, framework="np") as file:
             stored = {name: file.get_slice(name) for name in file.keys()}  # noqa: SIM118
+            shapes = {n: shape for n, shape in shapes.items() if n in stored or n not in optional}
             _check_layout(path, stored, shapes)
             arrays = {name: np.array(file.get_tensor(name)) for name in stored}
             notes = dict(json.loads((file.metadata() or {}).get("notes", "{}")))

@@ -35,12 +35,12 @@ def frozen(weights: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
 
 def get_arrays(task: Task) -> dict[str, np.ndarray]:
     """All that a model saves beside its description."""
-    return get_weights(task) | task.counted
+    return get_weights(task) | task.counted | task.chosen
 
 
 def set_arrays(task: Task, arrays: dict[str, np.ndarray]) -> None:
-    for name, array in task.counted.items():
-        array[...] = arrays[name]
+    for name, array in (task.counted | task.chosen).items():
+        array[...] = arrays.get(name, array)
     set_weights(task, frozen(arrays))
 
 
@@ -67,7 +67,7 @@ def load_saved(folder: Path, cell: Cell | None = None) -> tuple[Task, ReadOption
     except UserError as error:
         raise UserError(f"{path}: {error}") from None
     shapes = {name: array.shape for name, array in get_arrays(task).items()}
-    arrays, notes = read_arrays(weights_path, shapes)
+    arrays, notes = read_arrays(weights_path, shapes, optional=task.chosen)
     if "id" in notes and notes["id"] != saved["id"]:
         raise UserError(f"{weights_path} does not match {path}: it is another model's")
     set_arrays(task, arrays)

@@ -16,7 +16,7 @@ from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.features.schema import Schema
 from bilstm_theano.fusion.together import map_together
 from bilstm_theano.heads.decode_options import DecodeOptions
-from bilstm_theano.heads.head import Head, Question, Record, Run, SecondHead
+from bilstm_theano.heads.head import Dev, Head, Question, Record, Run, SecondHead
 from bilstm_theano.inputs.input import Cutting, Given, Input, is_blank
 from bilstm_theano.metrics.scores import Scores
 from bilstm_theano.tasks.defaults import Sizes
@@ -83,6 +83,22 @@ class Task:
     def counted(self) -> dict[str, np.ndarray]:
         """Arrays that are saved beside the weights, but not trained."""
         return {name: array for head in self.heads for name, array in head.counted.items()}
+
+    @property
+    def chosen(self) -> dict[str, np.ndarray]:
+        """Arrays that are chosen on dev. They are neutral in a model that was saved without."""
+        return {name: array for head in self.heads for name, array in head.chosen.items()}
+
+    def choose(self, dev: Corpus, is_final: bool) -> None:
+        """Let each head choose afresh, for the present weights."""
+
+        def run(name: str) -> list[tuple[np.ndarray, Batch]]:
+            return self.map_batches(lambda rows, batch: (rows, batch | self.run(name, batch)), dev)
+
+        for head in self.heads:
+            head.chosen = head.neutral()
+        for head in self.heads:
+            head.choose(Dev(dev, is_final, run, lambda: self.score(dev)))
 
     def encode(self, corpus: Corpus) -> Encoded:
         self.input.check(corpus)

@@ -81,6 +81,9 @@ class Trainer:
                 self._train_epoch(folder, run.checkpoint_every, interrupted)
                 self._end_epoch(folder)
         set_weights(self.task, frozen(self.best))
+        self.task.choose(self.dev, is_final=True)
+        if folder and self.task.chosen:
+            self._save(folder, self.best)
 
     def _train_epoch(
         self, folder: RunFolder | None, checkpoint_every: float, interrupted: threading.Event
@@ -134,7 +137,7 @@ class Trainer:
         if folder:
             # The model goes first: dying between the two only repeats this epoch.
             if is_best:
-                folder.save_weights(self.best | self.task.counted)
+                self._save(folder, self.best)
             folder.save_checkpoint(self.state(), progress)
         self.say(
             f"epoch {line['epoch']:3}  loss {line['loss']:.4f}  {line['train_seconds']:.1f} s  "
@@ -146,6 +149,7 @@ class Trainer:
         scores = Scores({}, 0.0, "")
         if self.ranks.rank == 0:
             set_weights(self.task, weights)
+            self.task.choose(self.dev, is_final=False)
             scores = self.task.score(self.dev)
             set_weights(self.task, self.weights)
         return Scores(scores.values, self.ranks.total(scores.main), scores.report)
@@ -172,10 +176,13 @@ class Trainer:
         batches = [(part, self._batch(part, rank)) for rank, part in enumerate(shares) if len(part)]
         return UserError(nonfinite_message(self.task, self.train, batches, self.progress))
 
+    def _save(self, folder: RunFolder, weights: Weights) -> None:
+        folder.save_weights(weights | self.task.counted | self.task.chosen)
+
     def _checkpoint(self, folder: RunFolder | None) -> None:
         if folder:
             if not self.progress.best_epoch:  # a checkpointed run always has a model to load
-                folder.save_weights(self._finite_weights() | self.task.counted)
+                self._save(folder, self._finite_weights())
             folder.save_checkpoint(self.state(), self.progress)
 
     def _stop(self, folder: RunFolder | None) -> None:

@@ -1,0 +1,9 @@
+import pytest
+
+from bilstm_theano.metrics.calibration import calibration_error
+
+
+def test_gaps_cancel_within_a_range_and_not_between_ranges():
+    assert calibration_error([0.75] * 4, [True, True, True, False]) == 0
+    assert calibration_error([1.0, 0.9, 0.25, 0.25], [1, 0, 1, 0]) == pytest.approx(1.4 / 4)
+    assert calibration_error([], []) == 0
