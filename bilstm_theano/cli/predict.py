@@ -50,7 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="answer each line before reading the next, as at a terminal",
     )
-    add_options(parser, "generate and seq2seq", DecodeOptions)
+    add_options(parser, "choosing the answer", DecodeOptions)
     add_options(parser, "speed", RunOptions, only=["threads"])
 
 

@@ -12,8 +12,15 @@ _BEAM, _DECODER = 5, "generate and seq2seq"
 
 @dataclass(frozen=True)
 class DecodeOptions:
-    """How generate and seq2seq choose an output: the keywords of their `predict`."""
+    """How an answer is chosen: the keywords of `predict`."""
 
+    top: int | None = option(
+        None,
+        "give the N best labels or outputs",
+        minimum=1,
+        maximum=1000,
+        needs="classify, generate and seq2seq",
+    )
     beam: int | None = option(
         None,
         "hypotheses kept at each step; 1 is greedy (default: 5)",
@@ -39,11 +46,15 @@ class DecodeOptions:
     def __post_init__(self) -> None:
         if self.temperature is not None and self.beam not in (None, 1):
             raise UserError("--temperature samples and --beam searches: give one of them")
+        if self.temperature is not None and self.top:
+            raise UserError("--temperature samples and --top searches: give one of them")
+        if self.beam and self.top and self.top > self.beam:
+            raise UserError(f"--top {self.top} needs a --beam of at least {self.top}")
 
     @property
     def width(self) -> int:
         """The hypotheses kept for each input."""
-        return self.beam or (_BEAM if self.temperature is None else 1)
+        return self.beam or (max(_BEAM, self.top or 0) if self.temperature is None else 1)
 
     def check_usable(self, usable: Collection[str], task: str) -> None:
         for each in fields(self):

@@ -1,7 +1,7 @@
 """A sequence of symbols, which a decoder writes one by one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -29,21 +29,32 @@ _MEMORY = ("keys", "values", "mask")  # what the network gives once for an input
 
 @dataclass
 class Generated(Record):
-    """An output, as symbols and as text. `truncated`: it reached the length limit."""
+    """An output, as symbols and as text. `truncated`: it reached the length limit.
+
+    `top` holds the n best, where they were asked for, starting with this one.
+    """
 
     output: list[str]
     text: str
     log_probability: float | None
     truncated: bool = False
+    top: list["Generated"] | None = None
 
     def as_text(self) -> str:
-        """The symbols, joined as the training data's were."""
-        return self.text
+        """The symbols, joined as the training data's were. Tabs part the n best."""
+        if self.top is None:
+            return self.text
+        return "\t".join(each.text.replace("\t", " ") for each in self.top)
+
+    def as_dict(self) -> dict[str, Any]:
+        fields = dict(vars(self))
+        top = fields.pop("top")
+        return fields if top is None else fields | {"top": [each.as_dict() for each in top]}
 
 
 class Outputs(Head):
     part = "outputs"
-    decodes_with = ("beam", "temperature", "max_length")
+    decodes_with = ("top", "beam", "temperature", "max_length")
 
     @classmethod
     def learn(cls, options: ModelOptions, train: Corpus) -> dict[str, Any]:
@@ -94,12 +105,17 @@ class Outputs(Head):
         perturb = None if decoding.temperature is None else sampler(decoding.temperature, rng)
         length_penalty = float(tokens is not None)  # unchecked, search leaves out part of an input
         step = partial(self._step, question.run)
-        found = search(step, states, memory, limits, decoding.width, length_penalty, perturb)
+        how = decoding.width, length_penalty, perturb, decoding.top or 1
+        found = search(step, states, memory, limits, *how)
         records = []
-        for row, limit, ids, length, log_p in zip(rows, limits, *found, strict=True):
-            output = spelled(ids[:length].tolist(), known, tokens, row)
-            text = self.style.join(output)
-            records.append(Generated(output, text, float(log_p), bool(length == limit)))
+        for row, limit, symbols, lengths, scores in zip(rows, limits, *found, strict=True):
+            best: list[Generated] = []
+            for ids, length, log_p in zip(symbols, lengths, scores.tolist(), strict=True):
+                if log_p > -np.inf or not best:
+                    output = spelled(ids[:length].tolist(), known, tokens, row)
+                    text = self.style.join(output)
+                    best.append(Generated(output, text, log_p, bool(length == limit)))
+            records.append(replace(best[0], top=best) if decoding.top else best[0])
         return records
 
     def blank(self) -> Generated:

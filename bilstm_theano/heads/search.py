@@ -16,9 +16,11 @@ Perturb = Callable[[np.ndarray], np.ndarray]
 
 
 class Found(NamedTuple):
-    symbols: np.ndarray  # (B, U), without END
-    lengths: np.ndarray  # (B,)
-    log_probabilities: np.ndarray  # (B,)
+    """Each input's n best outputs. Where it has fewer, the rest have a log-probability of -inf."""
+
+    symbols: np.ndarray  # (B, n, U), without END
+    lengths: np.ndarray  # (B, n)
+    log_probabilities: np.ndarray  # (B, n)
 
 
 def sampler(temperature: float, rng: np.random.Generator) -> Perturb:
@@ -34,14 +36,16 @@ def search(
     beam: int,
     length_penalty: float = 0.0,
     perturb: Perturb | None = None,
+    n: int = 1,
 ) -> Found:
-    """Each input's best output, by log-probability / (symbols + 1) ** length_penalty.
+    """Each input's n best outputs, by log-probability / (symbols + 1) ** length_penalty.
 
-    An input leaves the batch once no unfinished hypothesis ranks above its best finished one.
+    An input leaves the batch once no unfinished hypothesis ranks above its n-th finished one.
     """
-    size = len(limits)
-    found = Found(np.zeros((size, limits.max()), np.int32), np.zeros(size, int), np.zeros(size))
-    best_ranks = np.full(size, -np.inf)
+    size, shape = len(limits), (len(limits), n)
+    no_symbols = np.zeros((*shape, limits.max()), np.int32)
+    found = Found(no_symbols, np.zeros(shape, int), np.full(shape, -np.inf))
+    ranks = np.full(shape, -np.inf)  # of `found`, which is sorted at the end
     live = np.arange(size)  # (A,): the inputs still being searched
     scores = np.zeros((size, 1), np.float32)  # (A, k)
     paths = np.full((size, 1), START, np.int32)  # (A k, t + 1)
@@ -57,16 +61,23 @@ def search(
         scores = totals[np.arange(n_live)[:, None], parents, symbols]
         parents += np.arange(n_live)[:, None] * width
 
-        ended = np.where(symbols == END, scores, -np.inf)
-        ranks = ended.max(axis=1) / (t + 1) ** length_penalty
-        better = np.flatnonzero(ranks > best_ranks[live])
-        winners, rows = ended[better].argmax(axis=1), live[better]
-        best_ranks[rows] = ranks[better]
-        found.symbols[rows, :t] = paths[parents[better, winners], 1:]
-        found.lengths[rows], found.log_probabilities[rows] = t, scores[better, winners]
+        scale, ended = (t + 1) ** length_penalty, np.where(symbols == END, scores, -np.inf)
+        for _ in range(n):  # the best that has ended takes the place of the worst that was found
+            better = np.flatnonzero(ended.max(axis=1) / scale > ranks[live].min(axis=1))
+            if not len(better):
+                break
+            winners, rows = (better, ended[better].argmax(axis=1)), live[better]
+            places = rows, ranks[rows].argmin(axis=1)
+            found.symbols[*places, :t], found.lengths[places] = paths[parents[winners], 1:], t
+            found.log_probabilities[places], ranks[places] = ended[winners], ended[winners] / scale
+            ended[winners] = -np.inf
 
         scores[symbols == END] = -np.inf
-        going = scores.max(axis=1) / (t + 1) ** length_penalty > best_ranks[live]
+        hopes = scores.max(axis=1) / scale
+        # Where a search for one output would stop, the first is settled: n does not change it.
+        settled = live[hopes <= ranks[live].max(axis=1)]
+        ranks[settled, ranks[settled].argmax(axis=1)] = np.inf
+        going = hopes > ranks[live].min(axis=1)
         if not going.any():
             break
         if not going.all():
@@ -75,7 +86,8 @@ def search(
         kept = parents[going].ravel()
         states = {name: array.take(kept, axis=0) for name, array in states.items()}
         paths = np.column_stack([paths[kept], symbols[going].ravel().astype(np.int32)])
-    return found
+    order = np.arange(size)[:, None], np.argsort(-ranks, axis=1, kind="stable")
+    return Found(*(array[order] for array in found))
 
 
 def _best(totals: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

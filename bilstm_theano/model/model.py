@@ -52,6 +52,7 @@ class Model:
         pretokenized: bool = False,
         segmenter: "Model | Callable[[str], Iterable[str]] | None" = None,
         lengths: Sequence[int] | None = None,
+        top: int | None = None,
         beam: int | None = None,
         temperature: float | None = None,
         seed: int | None = None,
@@ -62,11 +63,12 @@ class Model:
         pretokenized: split texts at spaces only.
         segmenter: a segmentation model, or a function from a text to its words.
         lengths: the real length of each row of a padded (B, T, n_in) array.
+        top: how many of the best labels or outputs each record lists.
         beam, temperature, seed, max_length: how a decoder chooses its output.
         """
         chosen = {"beam": beam, "temperature": temperature, "seed": seed, "max_length": max_length}
         items, cutting = as_list(inputs, lengths), Cutting(pretokenized, segmenter)
-        return self.task.predict(items, cutting, build(DecodeOptions, chosen))
+        return self.task.predict(items, cutting, build(DecodeOptions, chosen | {"top": top}))
 
     def evaluate(self, data: Any, **read_options: Any) -> Scores:
         """Score labelled data: a path, or anything else that `train` takes."""

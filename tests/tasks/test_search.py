@@ -29,11 +29,17 @@ class Toy:
         rows = np.arange(len(previous)) // (len(previous) // len(tables))
         return tables[rows, history], {"history": history}
 
-    def search(self, beam, **options):
+    def n_best(self, beam, **options):
         states = {"history": np.zeros(len(self.limits), int)}
         found = search(self.step, states, {"tables": self.tables}, self.limits, beam, **options)
-        outputs = [tuple(row[:n]) for row, n in zip(found.symbols, found.lengths, strict=True)]
-        return outputs, found.log_probabilities
+        return [
+            [(tuple(ids[:n]), score) for ids, n, score in zip(*row, strict=True) if score > -np.inf]
+            for row in zip(*found, strict=True)
+        ]
+
+    def search(self, beam, **options):
+        best = [row[0] for row in self.n_best(beam, **options)]
+        return [output for output, _ in best], [score for _, score in best]
 
     def next_scores(self, row, prefix):
         history = 0
@@ -45,14 +51,18 @@ class Toy:
         return sum(self.next_scores(row, output[:t])[s] for t, s in enumerate((*output, END)))
 
 
-@given(seeds)
-def test_a_wide_beam_finds_the_likeliest_of_all_outputs(seed):
-    toy = Toy(seed, [3, 1, 4, 2])
-    outputs, scores = toy.search(beam=200)
-    for row, limit in enumerate(toy.limits):
-        every = [output for n in range(limit + 1) for output in product(SYMBOLS, repeat=n)]
-        score, best = max((toy.log_p(row, output), output) for output in every)
-        assert (outputs[row], scores[row]) == (best, pytest.approx(score))
+@given(seeds, st.sampled_from([1, 6]))
+def test_a_wide_beam_finds_the_likeliest_of_all_outputs(seed, n):
+    toy = Toy(seed, [3, 1, 4, 2])  # the second input has only four outputs
+    for row, (limit, found) in enumerate(zip(toy.limits, toy.n_best(200, n=n), strict=True)):
+        every = [output for size in range(limit + 1) for output in product(SYMBOLS, repeat=size)]
+        ranked = sorted(((toy.log_p(row, output), output) for output in every), reverse=True)
+        assert found == [(output, pytest.approx(score)) for score, output in ranked[:n]]
+
+
+def test_asking_for_more_outputs_does_not_change_the_first():
+    toy = Toy(0, [9] * 200)
+    assert toy.search(4, length_penalty=1.0, n=4) == toy.search(4, length_penalty=1.0)
 
 
 @given(seeds, st.sampled_from([0.0, 1.0]))

@@ -35,6 +35,16 @@ def test_decoding_steps_give_the_probability_that_training_does(transducer):
     np.testing.assert_allclose((attention * batch["mask"]).sum(axis=2), 1, rtol=1e-5)
 
 
+def test_the_n_best_are_different_and_start_with_the_answer(transducer):
+    (one,), (many,) = (predict(transducer, ["cats"], beam=7, top=top) for top in (None, 7))
+    assert many.top[0] == one and len({each.text for each in many.top}) == 7
+    assert many.as_text().split("\t") == [each["text"] for each in many.as_dict()["top"]]
+    assert "top" not in one.as_dict() and len(predict(transducer, ["a"], top=9)[0].top) == 9
+    for clash in ({"beam": 2}, {"temperature": 1.0}):
+        with pytest.raises(bt.UserError, match="--top"):
+            predict(transducer, ["a"], top=3, **clash)
+
+
 def test_generating_gives_the_probability_that_training_does(generator):
     task, _ = generator
     records = predict(task, ["2 0.5"] * 8, temperature=1.0)
