@@ -26,7 +26,8 @@ def test_a_saved_model_predicts_what_it_did(folder):
         return pytest.approx(float(number), abs=1e-4)
 
     expected = json.loads((folder / "expected.json").read_bytes(), parse_float=within_rounding)
-    assert predictions(folder.name, folder) == expected
+    for record, earlier in zip(predictions(folder.name, folder), expected, strict=True):
+        assert {name: record[name] for name in earlier} == earlier  # records may gain fields
 
 
 @every_run

@@ -11,8 +11,8 @@ from bilstm_theano.features.batches import Batch
 from bilstm_theano.heads.head import Record
 from bilstm_theano.heads.outputs import Generated
 from bilstm_theano.heads.tagged import Tagged
-from bilstm_theano.inputs.input import Cutting, is_blank
-from bilstm_theano.model.inspection import answered_batch
+from bilstm_theano.inputs.input import is_blank
+from bilstm_theano.model.inspection import answered_batch, as_read
 from bilstm_theano.tasks.task import Task
 
 START, END = "⟨start⟩", "⟨end⟩"
@@ -30,7 +30,7 @@ class Example:
     @classmethod
     def of(cls, task: Task, given: Any) -> "Example":
         batch, (record,) = example_batch(task, [given])
-        positions = task.input.positions(task.input.read([given], Cutting()), 0)
+        positions = task.input.positions(as_read(task, [given]), 0)
         reads, predicts = {"T": positions} if positions else {}, {}
         if isinstance(record, Tagged):
             predicts["T"] = record.tags

@@ -7,9 +7,11 @@ from typing import Any, Literal
 
 import numpy as np
 
+from bilstm_theano.data.corpus import Sequences
 from bilstm_theano.data.limits import MAX_OUTPUT_LENGTH
 from bilstm_theano.errors import UserError
 from bilstm_theano.features.ngrams import MAX_BUCKETS
+from bilstm_theano.features.respelling import Respelling
 from bilstm_theano.features.vocabulary import Vocabulary
 from bilstm_theano.terminal import note
 
@@ -61,6 +63,10 @@ class Schema:
         longest = max(self.longest_output, new.longest_output)
         return replace(self, vocabularies=grown, scheme=new.scheme, longest_output=longest)
 
+    def respelled(self, tokens: Sequences) -> Sequences:
+        """In the case, the widths and the quotes of the training data."""
+        return self._respelling.of(tokens)
+
     def of_width(self, numbers: np.ndarray) -> np.ndarray:
         if (width := numbers.shape[-1]) != len(self.mean):
             raise UserError(f"the model reads vectors of {len(self.mean)} numbers, not {width}")
@@ -83,6 +89,10 @@ class Schema:
     def _numbered(self) -> dict[str, Vocabulary]:
         listed = self.vocabularies.items()
         return {name: Vocabulary(symbols, _RESERVED.get(name, 2)) for name, symbols in listed}
+
+    @cached_property
+    def _respelling(self) -> Respelling:
+        return Respelling(self["characters"].symbols)
 
     @cached_property
     def _scales(self) -> np.ndarray:

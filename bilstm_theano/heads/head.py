@@ -14,6 +14,7 @@ from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.features.schema import Schema
 from bilstm_theano.heads.decode_options import DecodeOptions
 from bilstm_theano.inputs.input import Given, Input
+from bilstm_theano.inputs.pieces import Pieces
 from bilstm_theano.metrics.scores import Scores
 
 if TYPE_CHECKING:
@@ -60,6 +61,7 @@ class Dev:
 class Head(ABC):
     part: ClassVar[str]  # of a corpus: what it predicts
     decodes_with: ClassVar[tuple[str, ...]] = ()  # the DecodeOptions that it can use
+    reads_sentences: ClassVar[bool] = False  # one at a time, and then it needs `join`
 
     def __init__(self, options: ModelOptions, style: TextStyle, schema: Schema):
         self.options, self.style, self.schema = options, style, schema
@@ -92,12 +94,21 @@ class Head(ABC):
     def encode(self, corpus: Corpus) -> Encoded:
         """The arrays that it adds to a batch. The targets may be absent."""
 
+    @property
+    def skips_marks(self) -> bool:
+        """Whether it can answer without the punctuation and emoji that training never showed."""
+        return False
+
     def rows_at_once(self, decoding: DecodeOptions) -> int:
         return 256
 
     @abstractmethod
     def decode(self, question: Question) -> list[Any]:
         """A record for each row."""
+
+    def join(self, records: list[Any], pieces: Pieces, given: Given) -> list[Any]:
+        """A record for each of `given`, from those of its pieces."""
+        return records
 
     @abstractmethod
     def blank(self) -> Record:

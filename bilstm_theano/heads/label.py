@@ -72,6 +72,10 @@ class Label(Head):
             relevance = self.counted[RELEVANCE][:, 0]
             np.copyto(relevance, bags.relevance_to(train.labels), where=relevance == 0)
 
+    @property
+    def skips_marks(self) -> bool:
+        return True
+
     def network(self, weights: "Weights", bottom: "Encoder") -> "LabelScorer":
         from bilstm_theano.networks.label import LabelScorer
 
@@ -106,7 +110,9 @@ class Label(Head):
         if corpus.tokens is None or RELEVANCE not in self.counted:
             return None
         relevance = self.counted[RELEVANCE][:, 0]
-        return NgramBags(corpus.tokens, relevance, self.style.inputs == "characters")
+        return NgramBags(
+            self.schema.respelled(corpus.tokens), relevance, self.style.inputs == "characters"
+        )
 
     @cached_property
     def _names(self) -> np.ndarray:

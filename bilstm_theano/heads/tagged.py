@@ -24,6 +24,7 @@ class Span:
 class Tagged(Record):
     """A tag per token. `label` and `probability` are those of a joint intent."""
 
+    text: str | None  # None for frames
     tokens: list[str]
     tags: list[str]
     spans: list[Span] = field(init=False)
@@ -47,7 +48,12 @@ class Tagged(Record):
         return pairs if self.label is None else f"{self.label}\t{pairs}"
 
     def as_dict(self) -> dict[str, Any]:
-        fields = {"tokens": self.tokens, "tags": self.tags, "spans": list(map(vars, self.spans))}
+        fields: dict[str, Any] = {
+            "tokens": self.tokens,
+            "tags": self.tags,
+            "spans": list(map(vars, self.spans)),
+        }
+        fields = fields if self.text is None else {"text": self.text} | fields
         intent = {"label": self.label, "probability": self.probability}
         return fields if self.label is None else fields | intent
 
@@ -67,12 +73,11 @@ class Segmented(Tagged):
         return super().as_dict() | {"words": self.words}
 
 
-def find_spans(scheme: str, text: str | None, gap: str | None, record: Tagged) -> list[Span]:
-    """Without a text, offsets count in the tokens joined by `gap`; without that, in frames."""
-    found = spans(record.tags, scheme)
-    if gap is None:
+def find_spans(scheme: str, record: Tagged) -> list[Span]:
+    """Without a text, offsets count frames."""
+    found, text = spans(record.tags, scheme), record.text
+    if text is None:
         return [Span(kind, "", first, stop, first, stop) for kind, first, stop in found]
-    text = gap.join(record.tokens) if text is None else text
     ends = [0]
     for token in record.tokens:
         ends.append(text.index(token, ends[-1]) + len(token))

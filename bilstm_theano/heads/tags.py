@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property, partial
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,7 +12,10 @@ from bilstm_theano.features.batches import Batch, Encoded, Random, class_ids, pa
 from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.features.vocabulary import commonest_first, count_symbols
 from bilstm_theano.heads.head import Head, Question
+from bilstm_theano.heads.joining import TagJoiner
 from bilstm_theano.heads.tagged import Segmented, Tagged, find_spans
+from bilstm_theano.inputs.input import Given
+from bilstm_theano.inputs.pieces import Pieces
 from bilstm_theano.metrics.scores import Scores
 from bilstm_theano.metrics.spans import allowed_transitions, detect_scheme
 
@@ -35,12 +39,17 @@ def tag_scheme(tags: Sequences) -> str:
 
 class Tags(Head):
     part = "tags"
+    reads_sentences = True
 
     @classmethod
     def learn(cls, options: ModelOptions, train: Corpus) -> dict[str, Any]:
         tags = train.tags
         assert tags is not None
         return {"tags": commonest_first(count_symbols(tags)), "scheme": tag_scheme(tags)}
+
+    @property
+    def skips_marks(self) -> bool:
+        return self._outside is not None
 
     def network(self, weights: "Weights", bottom: "Encoder") -> "TagScorer":
         from bilstm_theano.networks.tags import TagScorer
@@ -60,19 +69,29 @@ class Tags(Head):
         return Encoded(parts=[part])
 
     def decode(self, question: Question) -> list[Tagged]:
-        given, records = question.given, []
-        is_text = given.corpus.tokens is not None
-        gap = ("" if self.style.inputs == "characters" else " ") if is_text else None
         best = self._names[question.outputs["best_tags"].T].tolist()  # (B, T)
-        for row, tags in zip(question.rows.tolist(), best, strict=True):
-            tokens = question.input.positions(given, row)
-            text = given.texts[row] if given.texts else None
-            spans = partial(find_spans, self.schema.scheme, text, gap)
-            records.append(self._record(tokens, tags[: len(tokens)], spans))
-        return records
+        return [
+            self._record(question.given, row, question.input.positions(question.given, row), tags)
+            for row, tags in zip(question.rows.tolist(), best, strict=True)
+        ]
+
+    def join(self, records: list[Any], pieces: Pieces, given: Given) -> list[Any]:
+        joined, inputs = [], given.tokens or given.corpus.tokens
+        for row, (tokens, (first, last)) in enumerate(
+            zip(inputs or [], pairwise(pieces.firsts), strict=True)
+        ):
+            own = records[first:last]
+            tags = own[0].tags
+            if len(own) > 1 or len(tags) < len(tokens):
+                tags = self._joiner(tokens, pieces.places_in(row), [each.tags for each in own])
+            joined.append(self._record(given, row, tokens, tags))
+            # A greeting or a word of thanks does not say what the text is for.
+            longest = max(own, key=lambda each: len(each.tags))
+            joined[-1].label, joined[-1].probability = longest.label, longest.probability
+        return joined
 
     def blank(self) -> Tagged:
-        return self._record([], [], partial(find_spans, self.schema.scheme, "", ""))
+        return self._record(Given(Corpus(), [""]), 0, [], [])
 
     def as_targets(self, records: Sequence[Tagged]) -> Sequences:
         return Sequences.of(record.tags for record in records)
@@ -84,9 +103,22 @@ class Tags(Head):
         self.schema.note_unseen("tags", corpus.tags.symbols)
         return score_tags(corpus.tags, [record.tags for record in records], self.schema.scheme)
 
+    def _record(self, given: Given, row: int, tokens: list[str], tags: list[str]) -> Tagged:
+        text = given.texts[row] if given.texts else None
+        if text is None and given.corpus.tokens is not None:
+            text = ("" if self.style.inputs == "characters" else " ").join(tokens)
+        kind = Segmented if self.style.segmentation else Tagged
+        return kind(text, tokens, tags[: len(tokens)], partial(find_spans, self.schema.scheme))
+
     @cached_property
-    def _record(self) -> type[Tagged]:
-        return Segmented if self.style.segmentation else Tagged
+    def _outside(self) -> str | None:
+        """The tag of a mark that stands alone. Parts of speech have none that says so."""
+        tag = "S" if self.style.segmentation else "O"
+        return tag if self.schema.scheme != "plain" and tag in self.schema["tags"] else None
+
+    @cached_property
+    def _joiner(self) -> TagJoiner:
+        return TagJoiner(self.schema["tags"].symbols, self._outside)
 
     @cached_property
     def _names(self) -> np.ndarray:

@@ -15,6 +15,7 @@ from bilstm_theano.errors import UserError
 from bilstm_theano.features.batches import Encoded
 from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.features.schema import Schema
+from bilstm_theano.inputs.pieces import Pieces
 
 if TYPE_CHECKING:
     from bilstm_theano.networks.network import Bottom
@@ -30,6 +31,7 @@ class Given:
     corpus: Corpus
     texts: list[str] | None = None
     tokens: list[list[str]] | None = None
+    sentences: list[list[int]] | None = None  # their lengths, if any text has several
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Cutting:
 
     pretokenized: bool = False
     segmenter: Any = None
+    into_sentences: bool = False
 
 
 class Input(ABC):
@@ -68,6 +71,10 @@ class Input(ABC):
     def positions(self, given: Given, row: int) -> list[str]:
         """What to call each position of an input."""
         return []
+
+    def pieces(self, given: Given, hides_marks: bool) -> Pieces | None:
+        """What the network should be shown, unless that is each input whole."""
+        return None
 
     def check(self, corpus: Corpus) -> None:
         """Refuse inputs of another kind than training's."""

@@ -1,7 +1,10 @@
 """Text, as a sequence of words or characters."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,12 +13,16 @@ from bilstm_theano.data.corpus import Corpus, Sequences
 from bilstm_theano.data.examples import shorten
 from bilstm_theano.data.limits import check_length
 from bilstm_theano.data.text.cutting import TextStyle, is_unspaced
+from bilstm_theano.data.text.sentences import sentence_offsets
 from bilstm_theano.errors import UserError
 from bilstm_theano.features.batches import Encoded
+from bilstm_theano.features.marks import learn_marks, unseen_marks
 from bilstm_theano.features.model_options import ModelOptions
+from bilstm_theano.features.respelling import Respelling, alphabet_of
 from bilstm_theano.features.vocabulary import commonest_first, count_symbols
 from bilstm_theano.features.words import bigrams_of, normal_form, spellings_part, words_part
 from bilstm_theano.inputs.input import SAMPLE_LENGTHS, Cutting, Given, Input
+from bilstm_theano.inputs.pieces import Pieces
 from bilstm_theano.terminal import note
 
 if TYPE_CHECKING:
@@ -24,6 +31,8 @@ if TYPE_CHECKING:
 
 _BIGRAM_EMBEDDING, _BIGRAM_MIN_COUNT = 64, 2
 _COMMON_WORDS = 200
+# Most texts have no stop or line break before their end, and looking for sentences takes time.
+_MAY_GO_ON = re.compile(r"[.?!。？！…।؟\n\r\v\f\x85\u2028\u2029]\s*[^\s.?!。？！]")
 # An unknown run of this many characters is taken for several words: alone on its line, or not.
 _RUN_ALONE, _RUN_AMONG_OTHERS = 3, 10
 
@@ -35,12 +44,16 @@ class Text(Input):
     @classmethod
     def learn(cls, options: ModelOptions, train: Corpus) -> dict[str, Any]:
         assert train.tokens is not None
-        form = normal_form if options.normalize else str
-        learnt = {"words": commonest_first(count_symbols(train.tokens, form))}
-        if options.chars:
-            learnt["characters"] = commonest_first(Counter("".join(train.tokens.symbols)))
+        tokens, form = train.tokens, normal_form if options.normalize else str
+        if options.normalize:
+            characters = alphabet_of(tokens)
+            tokens = Respelling(characters).of(tokens)
+        else:
+            characters = commonest_first(Counter("".join(tokens.symbols)))
+        learnt = {"words": commonest_first(count_symbols(tokens, form)), "characters": characters}
+        learnt |= learn_marks(tokens)
         if options.bigrams:
-            counts = count_symbols(bigrams_of(train.tokens), form)
+            counts = count_symbols(bigrams_of(tokens), form)
             learnt["bigrams"] = commonest_first(counts, _BIGRAM_MIN_COUNT)
         return learnt
 
@@ -59,23 +72,34 @@ class Text(Input):
 
     def read(self, items: list[Any], cutting: Cutting) -> Given:
         """A list of strings is tokens already."""
+        cut = {item: _sentences(item, cutting) for item in items if isinstance(item, str)}
+        style = TextStyle("whitespace") if cutting.pretokenized else self.style
+        split: Callable[[str], list[str]] = style.split
         if cutting.segmenter is not None:
-            texts = [item for item in items if isinstance(item, str)]
-            split: Callable[[str], list[str]] = _segment(texts, cutting.segmenter).__getitem__
-        else:
-            split = (TextStyle("whitespace") if cutting.pretokenized else self.style).split
-        rows = [split(item) if isinstance(item, str) else _as_tokens(item) for item in items]
+            split = _segment([*chain(*cut.values())], cutting.segmenter).__getitem__
+        parts = [[*map(split, cut[i])] if isinstance(i, str) else [_as_tokens(i)] for i in items]
+        rows = [each[0] if len(each) == 1 else [*chain(*each)] for each in parts]
+        lengths = [[*map(len, each)] for each in parts]
+        check_length(max(map(max, lengths)))
         gap = "" if self.style.inputs == "characters" else " "
         texts = [i if isinstance(i, str) else gap.join(r) for i, r in zip(items, rows, strict=True)]
         tokens = Sequences.of(rows)
-        check_length(tokens.lengths.max(initial=0))
-        if self.style.needs_segmenter and cutting == Cutting():
+        if self.style.needs_segmenter and not cutting.pretokenized and cutting.segmenter is None:
             self._ask_for_segmenter(tokens)
-        return Given(Corpus(tokens=tokens, style=self.style), texts, rows)
+        sentences = lengths if max(map(len, parts)) > 1 else None
+        return Given(Corpus(tokens=tokens, style=self.style), texts, rows, sentences)
+
+    def pieces(self, given: Given, hides_marks: bool) -> Pieces | None:
+        tokens, hidden = given.corpus.tokens, None
+        if hides_marks and tokens is not None:
+            hidden = unseen_marks(self.schema.respelled(tokens), *self._marks)
+        if hidden is None and given.sentences is None:
+            return None
+        return Pieces.of(given.corpus, given.sentences, hidden)
 
     def encode(self, corpus: Corpus) -> Encoded:
-        tokens, options, schema = corpus.tokens, self.options, self.schema
-        assert tokens is not None
+        assert corpus.tokens is not None
+        tokens, options, schema = self.schema.respelled(corpus.tokens), self.options, self.schema
         parts = [words_part("words", tokens, schema["words"], options)]
         if options.bigrams:
             parts.append(words_part("bigrams", bigrams_of(tokens), schema["bigrams"], options))
@@ -91,6 +115,10 @@ class Text(Input):
         assert given.corpus.tokens is not None
         return (given.tokens or given.corpus.tokens)[row]
 
+    @cached_property
+    def _marks(self) -> list[set[str]]:
+        return [set(self.schema[name].symbols) for name in ("marks", "final_marks")]
+
     def _ask_for_segmenter(self, tokens: Sequences) -> None:
         """Say so, once, if a model of Chinese words has been given running text."""
         if self._asked_for_segmenter:
@@ -104,6 +132,14 @@ class Text(Input):
                 "This model reads words, and the text looks unsegmented: put spaces between its "
                 "words, or give a segmentation model as --segmenter DIR."
             )
+
+
+def _sentences(text: str, cutting: Cutting) -> list[str]:
+    if not cutting.into_sentences or not _MAY_GO_ON.search(text):
+        return [text]
+    if cutting.pretokenized:
+        return text.splitlines()
+    return [text[start:stop] for start, stop in sentence_offsets(text)] or [text]
 
 
 def _as_tokens(item: Any) -> list[str]:

@@ -25,7 +25,7 @@ class Transitions(NamedTuple):
 
 
 @lru_cache(maxsize=8192)
-def _parse(tag: str) -> tuple[str, str]:
+def role_and_type(tag: str) -> tuple[str, str]:
     """A tag's role (B, I, E, S, or O for none) and its type."""
     if tag[:1] in _ROLES and tag[1:2] in ("", "-", "_"):
         return _ROLES[tag[0]], tag[2:]
@@ -41,8 +41,8 @@ def detect_scheme(tags: Iterable[str] | Iterable[Sequence[str]]) -> str:
     sentences = tags if isinstance(tags, Sequence) else list(tags)
     only_tag_set = bool(sentences) and isinstance(sentences[0], str)
     distinct = set(map(str, sentences) if only_tag_set else chain.from_iterable(sentences))
-    marked = {tag for tag in distinct if _parse(tag)[0] != "O"}
-    typed = {tag for tag in marked if _parse(tag)[1]}
+    marked = {tag for tag in distinct if role_and_type(tag)[0] != "O"}
+    typed = {tag for tag in marked if role_and_type(tag)[1]}
     others = distinct - marked - {"O"}
     letters = {tag[0] for tag in marked}
     # One-letter tags are parts of speech unless they are the whole tag set and look like a scheme.
@@ -67,7 +67,7 @@ def spans(tags: Sequence[str], scheme: str) -> list[Span]:
         return []
     found = []
     start, open_type = 0, None
-    for position, (role, type_) in enumerate(map(_parse, tags)):
+    for position, (role, type_) in enumerate(map(role_and_type, tags)):
         if open_type is not None and (role not in "IE" or type_ != open_type):
             found.append(Span(open_type, start, position))
             open_type = None
@@ -83,7 +83,7 @@ def spans(tags: Sequence[str], scheme: str) -> list[Span]:
 
 def allowed_transitions(tags: Sequence[str], scheme: str) -> Transitions:
     """Which of these tags may start a sentence, follow each other, and end a sentence."""
-    parsed = [*map(_parse, tags), ("O", "")]  # A sentence's edges behave as O does.
+    parsed = [*map(role_and_type, tags), ("O", "")]  # A sentence's edges behave as O does.
     roles, types = (np.array(column) for column in zip(*parsed, strict=True))
     is_open = np.isin(roles, ["B", "I"])[:, None]  # (K + 1, 1): the previous tag
     goes_on = np.isin(roles, ["I", "E"])[None, :]  # (1, K + 1): the next tag

@@ -11,6 +11,7 @@ from bilstm_theano import __version__
 from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.data.text.cutting import TextStyle
 from bilstm_theano.errors import UserError
+from bilstm_theano.features.marks import is_mark
 from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.features.schema import Schema
 from bilstm_theano.options import build, check_choice
@@ -88,4 +89,13 @@ def _migrated(saved: dict[str, Any]) -> dict[str, Any]:
             ("vectors", "labels") if saved["task"] == "generate" else ("frames", "tokens")
         )
         saved = saved | {"input": of_numbers if saved["schema"]["mean"] else of_symbols}
+        known = saved["schema"]["vocabularies"]
+        if words := known.get("words"):
+            marks = list(filter(is_mark, words))
+            shown = {
+                "characters": sorted(set("".join(words))),
+                "marks": marks,
+                "final_marks": marks,
+            }
+            saved["schema"] = saved["schema"] | {"vocabularies": shown | known}
     return saved

@@ -10,13 +10,20 @@ from bilstm_theano.debug.function import debug_function
 from bilstm_theano.debug.values import Values
 from bilstm_theano.features.batches import Batch
 from bilstm_theano.heads.decode_options import DecodeOptions
-from bilstm_theano.inputs.input import Cutting, as_list
+from bilstm_theano.inputs.input import Cutting, Given, as_list
 from bilstm_theano.tasks.task import Task
+
+
+def as_read(task: Task, inputs: Any) -> Given:
+    """Each input in one piece, less any marks that the network is not shown."""
+    given = task.input.read(as_list(inputs), Cutting())
+    pieces = task.input.pieces(given, task.head.skips_marks)
+    return given if pieces is None else Given(pieces.corpus)
 
 
 def answered_batch(task: Task, inputs: Any) -> tuple[Batch, list[Any]]:
     """A batch of these inputs whose targets are the model's own predictions, and those."""
-    given = task.input.read(as_list(inputs), Cutting())
+    given = as_read(task, inputs)
     records = task.answer(given, DecodeOptions())
     answered = replace(given.corpus, **{head.part: head.as_targets(records) for head in task.heads})
     return task.encode(answered).batch(np.arange(len(records))), records

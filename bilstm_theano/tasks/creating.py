@@ -47,7 +47,8 @@ def extend(base: Task, options: ModelOptions, train: Corpus, seed: int) -> Task:
     base.require_targets(train)
     base.input.check(train)
     kind, reads = type(base), type(base.input)
-    schema = base.schema.extended(_learn(kind, reads, options, train))
+    alike = replace(train, tokens=base.schema.respelled(train.tokens)) if train.tokens else train
+    schema = base.schema.extended(_learn(kind, reads, options, alike))
     task = kind(reads, options, base.style, schema).build(base.cell, np.random.default_rng(seed))
     for name, param in base.params.items():
         old = param.get_value(borrow=True)

@@ -107,12 +107,18 @@ class Task:
     def predict(self, items: list[Any], cutting: Cutting, decoding: DecodeOptions) -> list[Any]:
         """One record per input."""
         decoding.check_usable(self.head.decodes_with, self.name)
+        cutting = replace(cutting, into_sentences=self.head.reads_sentences)
         blanks = list(map(is_blank, items))
         filled = [item for item, blank in zip(items, blanks, strict=True) if not blank]
         answers = iter(self.answer(self.input.read(filled, cutting), decoding) if filled else [])
         return [self.head.blank() if blank else next(answers) for blank in blanks]
 
     def answer(self, given: Given, decoding: DecodeOptions) -> list[Any]:
+        if (pieces := self.input.pieces(given, self.head.skips_marks)) is None:
+            return self._answer_whole(given, decoding)
+        return self.head.join(self._answer_whole(Given(pieces.corpus), decoding), pieces, given)
+
+    def _answer_whole(self, given: Given, decoding: DecodeOptions) -> list[Any]:
         records: list[Any] = [None] * len(given.corpus)
 
         def answer_batch(rows: np.ndarray, batch: Batch) -> None:
