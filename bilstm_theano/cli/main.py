@@ -20,6 +20,7 @@ VERBS = {
     "predict": "apply a saved model to text, one result per line",
     "evaluate": "score a saved model on labelled data",
     "score": "score a file of gold and predicted tags, by span or by token",
+    "convert": "write what train understands of a file, as JSON Lines or columns",
     "compare": "train a grid of options over seeds or folds, and print a results table",
     "debug": "print the shapes and values of every intermediate variable",
     "check": "test a cell's masking, gradients and fused kernels",

@@ -1,75 +1,108 @@
-"""Checking a stream of examples and packing it into a corpus."""
+"""Checking streams of examples and packing them into a corpus."""
 
-import re
 from array import array
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from bilstm_theano.data import limits
 from bilstm_theano.data.corpus import Corpus, Frames, SequencesBuilder, offsets_of
-from bilstm_theano.data.describe import describe, report_doubts, report_lookalikes
+from bilstm_theano.data.describe import describe, report_doubts
+from bilstm_theano.data.entity_tags import with_tags
 from bilstm_theano.data.examples import (
     Example,
     Source,
+    as_strings,
+    as_text,
     fault,
+    is_empty,
+    is_list,
     mostly,
     peek,
-    report_skipped,
-    shorten,
-    split_tokens,
+    report_lines,
 )
+from bilstm_theano.data.labels import LabelRules
 from bilstm_theano.data.numbers import is_vector, parse_frames, parse_vector
 from bilstm_theano.data.reading import Reading
+from bilstm_theano.data.tag_spelling import check_not_numbers, in_one_scheme, respelled
 from bilstm_theano.data.text.cutting import TextStyle
 from bilstm_theano.data.text.style import style_of_texts, style_of_tokens, with_outputs
 from bilstm_theano.data.wanted import Wanted
 from bilstm_theano.errors import UserError
 
+Input = tuple[Reading, Source]
 
-def build_corpus(source: Source, reading: Reading) -> Corpus:
-    name, wanted = reading.name, reading.wanted
-    sample, examples = peek(source.examples)
-    sample = [example for example in sample if not _is_empty(example.input)]
-    if not sample:
-        raise reading.error("there are no examples in it")
-    builder = _Builder(reading, sample)
-    empty = []
-    for example in examples:
-        if _is_empty(example.input) and (wanted.target != "tags" or _is_empty(example.target)):
-            empty.append(example.line)
-            continue
-        try:
-            builder.add(example)
-        except UserError as error:
-            raise fault(name, example.line, error, source.unit) from None
-    report_skipped(name, "examples with an empty input", empty, source.unit)
 
-    corpus = builder.build()
+def build_corpus(inputs: Sequence[Input], written: list[Example] | None = None) -> Corpus:
+    """One corpus of all the inputs. `written` is given each of its rows as the user wrote it."""
+    samples, streams = zip(*(peek(_usable(*each)) for each in inputs), strict=True)
+    reading, source = inputs[0]
+    builder = _Builder(reading, peek(chain(*samples))[0])
+    tags = []
+    for (each, origin), examples in zip(inputs, streams, strict=True):
+        for example in examples:
+            try:
+                builder.add(example)
+            except UserError as error:
+                raise fault(each.name, example.line, error, origin.unit) from None
+            if written is not None:
+                written.append(example)
+        if "tags" in builder.parts:
+            tags.append(respelled(builder.parts.pop("tags").build(), each))
+            if builder.input_kind == "tokens":
+                check_not_numbers(tags[-1], each)
+
+    corpus = replace(builder.build(), tags=in_one_scheme(tags, reading) if tags else None)
     if corpus.labels is not None:
-        report_lookalikes(name, corpus.labels.symbols)
+        builder.rules.ask_about(corpus.labels.symbols)
     if reading.like is None:
         report_doubts(reading, source, corpus)
         style = replace(builder.final_style(corpus), target_first=source.target_first)
         corpus = replace(corpus, style=replace(style, condition_columns=source.condition_columns))
-    return replace(corpus, description=describe(corpus, f"{name}: {source.layout}"))
+    heading = "\n  and ".join(f"{each.name}: {origin.layout}" for each, origin in inputs)
+    return replace(corpus, description=describe(corpus, heading))
+
+
+def _usable(reading: Reading, source: Source) -> Iterator[Example]:
+    """The examples that have both sides. The others are counted."""
+    wanted, count = reading.wanted, 0
+    examples = with_tags(source, reading) if wanted.target == "tags" else source.examples
+    several = LabelRules(reading).several
+    if several is None:
+        sample, examples = peek(examples)
+        several = any(is_list(each.target) and len(each.target) > 1 for each in sample)
+    skipped = defaultdict(list)
+    for example in examples:
+        # Among several labels, an empty list says that none applies.
+        no_target = is_empty(example.target) and not (several and is_list(example.target))
+        if is_empty(example.input) and (no_target or wanted.target != "tags"):
+            skipped["an empty input"].append(example.line)
+        elif no_target:
+            skipped[f"no {wanted.sides[1]}"].append(example.line)
+        else:
+            count += 1
+            yield example
+    for what, lines in skipped.items():
+        report_lines(reading.name, f"skipped examples with {what}", lines, source.unit)
+    if not count:
+        raise reading.error("there are no examples in it")
 
 
 class _Builder:
     def __init__(self, reading: Reading, sample: list[Example]) -> None:
         self.target, self.options = reading.wanted.target, reading.options
+        self.rules = LabelRules(reading)
         self.input_kind = _input_kind(reading.wanted, sample)
         self.has_intents = self.target == "tags" and sample[0].label is not None
         self.style = reading.like or self._first_style(sample)
-        self.max_length = (
-            limits.MAX_OUTPUT_LENGTH
-            if reading.wanted.inputs == "text"
-            else limits.MAX_SEQUENCE_LENGTH
-        )
-        self.parts: dict[str, SequencesBuilder] = {}
+        is_aligned = reading.wanted.inputs == "text"
+        self.max_length = limits.MAX_OUTPUT_LENGTH if is_aligned else limits.MAX_SEQUENCE_LENGTH
+        self.parts: defaultdict[str, SequencesBuilder] = defaultdict(SequencesBuilder)
+        self.features = [SequencesBuilder() for _ in sample[0].features]
         self.numbers, self.frame_counts, self.width = array("f"), array("q"), 0
 
     def _first_style(self, sample: list[Example]) -> TextStyle:
@@ -80,52 +113,50 @@ class _Builder:
             style = style_of_texts(texts, self.options.input_symbols)
         if self.target == "outputs":
             targets = [example.target for example in sample]
-            outputs = [list(map(str, t)) if _is_list(t) else str(t) for t in targets]
+            outputs = [list(map(str, t)) if is_list(t) else str(t) for t in targets]
             style = with_outputs(style, outputs, self.options.output_symbols)
         return style
 
     def final_style(self, corpus: Corpus) -> TextStyle:
         """Ready-made tokens say how to cut raw text only once they are all counted."""
-        if self.input_kind != "tokens" or corpus.tokens is None:
-            return self.style
-        counts = corpus.tokens.counts().tolist()
-        style = style_of_tokens(Counter(dict(zip(corpus.tokens.symbols, counts, strict=True))))
-        tags = set(corpus.tags.symbols) if corpus.tags else {""}
-        marks_words = tags <= set("BMIES") and ("B" in tags or tags == {"S"})
-        return replace(
-            style,
-            inputs=self.options.input_symbols or style.inputs,
-            segmentation=marks_words and style.inputs == "characters",
-            outputs=self.style.outputs,
-            unspaced_outputs=self.style.unspaced_outputs,
-        )
+        style = self.style
+        if self.input_kind == "tokens" and corpus.tokens is not None:
+            counts = dict(zip(corpus.tokens.symbols, corpus.tokens.counts().tolist(), strict=True))
+            style = style_of_tokens(Counter(counts))
+            tags = set(corpus.tags.symbols) if corpus.tags else {""}
+            marks_words = tags <= set("BMIES") and ("B" in tags or tags == {"S"})
+            style = replace(
+                style,
+                inputs=self.options.input_symbols or style.inputs,
+                segmentation=marks_words and style.inputs == "characters",
+                outputs=self.style.outputs,
+                unspaced_outputs=self.style.unspaced_outputs,
+            )
+        has_several = corpus.labels is not None and corpus.labels.lengths.max() > 1
+        return replace(style, multi_label=bool(self.rules.several or has_several))
 
     def add(self, example: Example) -> None:
         length = self._add_input(example.input)
         limits.check_length(length, self.max_length)
         if self.target == "tags":
-            self._add_tags(_strings(example.target), length)
-            if self.has_intents:
-                self._add_label(example.label)
-            elif example.label is not None:
-                raise UserError("it has an intent, and the first example has none")
+            self._add_tags(example, length)
         elif self.target == "labels":
-            self._add_label(example.target)
+            self._add_labels(example.target)
         else:
             self._add_output(example.target)
 
     def _add_input(self, value: Any) -> int:
         if self.input_kind == "label":
-            self._add_label(value)
+            self._add_labels(value)
             return 1
         if self.input_kind == "vector":
             return self._add_numbers(parse_vector(value)[None])
         if self.input_kind == "frames":
             return self._add_numbers(parse_frames(value))
-        ready_made = self.target == "tags" or _is_list(value)
-        tokens = _strings(value) if ready_made else self.style.split(_text(value))
-        self._add("tokens", tokens)
-        return len(tokens)
+        ready_made = self.target == "tags" or is_list(value)
+        value = as_strings(value) if ready_made else self.style.split(as_text(value))
+        self._add("tokens", value)
+        return len(value)
 
     def _add_numbers(self, rows: np.ndarray) -> int:
         self.width = self.width or rows.shape[1]
@@ -135,50 +166,42 @@ class _Builder:
         self.frame_counts.append(len(rows))
         return len(rows)
 
-    def _add_tags(self, tags: Sequence[str], length: int) -> None:
+    def _add_tags(self, example: Example, length: int) -> None:
+        tags = as_strings(example.target)
         if len(tags) != length:
             raise UserError(f"{length} tokens but {len(tags)} tags")
         if "" in tags:
             raise UserError("a tag is empty")
-        if self.options.label_part and not self.has_intents:
-            tags = list(map(self._label_part, tags))
+        # With intents, the options that rename labels are for those.
+        if (self.options.label_part or self.options.tag_names) and not self.has_intents:
+            tags = list(map(self.rules.renamed, tags))
         self._add("tags", tags, limits.MAX_TAGS)
+        if self.has_intents:
+            self._add_labels([example.label] if is_empty(example.label) else example.label)
+        elif example.label is not None:
+            raise UserError("it has an intent, and the first example has none")
+        if example.features or self.features:
+            columns = list(map(as_strings, example.features))
+            if list(map(len, columns)) != [length] * len(self.features):
+                raise UserError(f"each token needs {len(self.features)} further features")
+            for builder, column in zip(self.features, columns, strict=True):
+                builder.add(column)
 
-    def _add_label(self, value: Any) -> None:
-        if _is_empty(value):
-            raise UserError("the label is missing")
-        if _is_list(value) and len(value) > 1:
-            raise UserError("it has several labels, and an example can have only one")
-        label = " ".join(split_tokens(_text(value[0] if _is_list(value) else value))).strip()
-        if whole := re.fullmatch(r"(-?\d+)\.0", label):
-            label = whole[1]  # as pandas writes a column of whole numbers that has a gap
-        self._add("labels", [self._label_part(label)], limits.MAX_LABELS)
-
-    def _label_part(self, label: str) -> str:
-        number = self.options.label_part
-        if number is None:
-            return label
-        parts = re.split("[:/|>]", label)
-        if not 1 <= number <= len(parts):
-            raise UserError(f"the label {shorten(label)} has no part {number} (--label-part)")
-        return parts[number - 1].strip()
+    def _add_labels(self, value: Any) -> None:
+        self._add("labels", self.rules.labels(value), limits.MAX_LABELS)
 
     def _add_output(self, value: Any) -> None:
-        if _is_empty(value):
-            raise UserError("the output is missing")
-        if _is_list(value):
-            symbols = _strings(value)
+        if is_list(value):
+            symbols = as_strings(value)
             text = self.style.join(symbols)
         else:
-            text = " ".join(_text(value).split())
+            text = " ".join(as_text(value).split())
             symbols = self.style.split_output(text)
         limits.check_length(len(symbols), limits.MAX_OUTPUT_LENGTH, "output")
         self._add("outputs", symbols)
         self._add("references", [text])
 
     def _add(self, name: str, row: Sequence[str], most_distinct: int | None = None) -> None:
-        if name not in self.parts:
-            self.parts[name] = SequencesBuilder()
         self.parts[name].add(row)
         if most_distinct and self.parts[name].distinct > most_distinct:
             raise UserError(
@@ -194,45 +217,14 @@ class _Builder:
                 parts["vectors"] = numbers
             else:
                 parts["frames"] = Frames(numbers, offsets_of(self.frame_counts))
-        return Corpus(**parts, style=self.style)
+        features = tuple(column.build() for column in self.features)
+        return Corpus(**parts, features=features, style=self.style)
 
 
 def _input_kind(wanted: Wanted, sample: list[Example]) -> str:
     if wanted.inputs == "condition":
         return "vector" if mostly(is_vector(example.input) for example in sample) else "label"
-    first = sample[0].input
-    if wanted.inputs == "sequence" and _is_list(first) and _is_list(first[0]):
+    first = next((example.input for example in sample if not is_empty(example.input)), "")
+    if wanted.inputs == "sequence" and is_list(first) and is_list(first[0]):
         return "frames"
-    return "tokens" if wanted.target == "tags" or _is_list(first) else "text"
-
-
-def _is_list(value: Any) -> bool:
-    return isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim > 0)
-
-
-def _is_empty(value: Any) -> bool:
-    if isinstance(value, str | bytes):
-        return not value.strip()
-    if _is_list(value):
-        return not len(value)
-    return value is None or (isinstance(value, float | np.floating) and bool(np.isnan(value)))
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, bytes):  # as NumPy's S arrays and HDF5 keep strings
-        try:
-            return value.decode()
-        except UnicodeError:
-            raise UserError(f"the bytes {shorten(repr(value))} are not UTF-8") from None
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        return str(int(value))  # The class 1.0 of a float array is the class 1.
-    if not isinstance(value, str | int | float | np.generic):
-        raise UserError(f"expected text, found {shorten(repr(value))}")
-    return str(value)
-
-
-def _strings(value: Any) -> Sequence[str]:
-    """Ready-made tokens or tags: a list, or text with spaces between them."""
-    if not _is_list(value):
-        return split_tokens(_text(value))
-    return value if set(map(type, value)) == {str} else list(map(_text, value))
+    return "tokens" if wanted.target == "tags" or is_list(first) else "text"

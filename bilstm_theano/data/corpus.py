@@ -137,21 +137,26 @@ _PARTS = ("tokens", "frames", "tags", "labels", "vectors", "outputs", "reference
 class Corpus:
     """N examples. The parts that a task does not use are None.
 
-    tag: tokens or frames -> tags, and labels if there are intents
-    classify: tokens or frames -> labels
-    generate: labels or vectors -> outputs
-    seq2seq: tokens -> outputs
+    tokens or frames -> tags, and labels if there are intents
+    tokens or frames -> labels
+    labels, vectors or tokens -> outputs
     """
 
     tokens: Sequences | None = None
     frames: Frames | None = None
     tags: Sequences | None = None
-    labels: Sequences | None = None  # one each: a class, an intent or a condition
+    labels: Sequences | None = None  # a class, an intent or a condition; see multi_label
     vectors: np.ndarray | None = None  # float32 (N, d): a condition
     outputs: Sequences | None = None  # an input with several references has a row for each
     references: Sequences | None = None  # one each: the output as it was written, for BLEU
+    features: tuple[Sequences, ...] = ()  # further columns, each with a symbol for every token
     style: TextStyle = field(default_factory=TextStyle)
     description: str = ""  # what the reader understood
+
+    @property
+    def multi_label(self) -> bool:
+        """Whether a row of `labels` has any number of them, none included, and not exactly one."""
+        return self.style.multi_label
 
     def _parts(self) -> dict[str, Any]:
         return {name: part for name in _PARTS if (part := getattr(self, name)) is not None}
@@ -165,12 +170,12 @@ class Corpus:
             name: part[rows] if isinstance(part, np.ndarray) else part.take(rows)
             for name, part in self._parts().items()
         }
-        return replace(self, **parts)
+        return replace(self, **parts, features=tuple(each.take(rows) for each in self.features))
 
     def digest(self) -> str:
         """A SHA-256 of the examples, the same however the file spelled them."""
         digest = hashlib.sha256()
-        for name, part in self._parts().items():
+        for name, part in [*self._parts().items(), *(("features", each) for each in self.features)]:
             digest.update(name.encode())
             for piece in [part] if isinstance(part, np.ndarray) else vars(part).values():
                 if isinstance(piece, np.ndarray):

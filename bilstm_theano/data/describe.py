@@ -1,13 +1,10 @@
 """Saying what a reader understood, so that a misreading is seen before any training."""
 
-from collections import defaultdict
-
 import numpy as np
 
 from bilstm_theano.data.corpus import Corpus, Sequences
 from bilstm_theano.data.examples import Source, shorten
 from bilstm_theano.data.reading import Reading
-from bilstm_theano.data.text.cutting import normalized
 from bilstm_theano.metrics.spans import detect_scheme
 from bilstm_theano.terminal import note
 
@@ -20,6 +17,8 @@ def describe(corpus: Corpus, heading: str) -> str:
     sizes = [f"{len(corpus):,} examples"]
     if corpus.tokens is not None:
         sizes.append(_size(corpus.tokens, _SYMBOL_NAMES[style.inputs]))
+    if corpus.features:
+        sizes.append(f"{len(corpus.features)} further features of each")
     if corpus.frames is not None:
         sizes.append("{:,} frames of {:,} features".format(*corpus.frames.values.shape))
     if corpus.vectors is not None:
@@ -32,7 +31,7 @@ def describe(corpus: Corpus, heading: str) -> str:
         lines.append(_classes(corpus.tags, f"{scheme} tags{purpose}"))
     if corpus.labels is not None:
         name = "intents" if corpus.tags else "conditions" if corpus.outputs else "labels"
-        lines.append(_classes(corpus.labels, name))
+        lines.append(_classes(corpus.labels, name + ", several to a text" * corpus.multi_label))
     if corpus.outputs is not None:
         lines.append(f"outputs: {_size(corpus.outputs, _SYMBOL_NAMES[style.outputs])}")
     return "\n  ".join([*lines, f"first: {_first_example(corpus)}"])
@@ -51,15 +50,6 @@ def report_doubts(reading: Reading, source: Source, corpus: Corpus) -> None:
             f"{name}: every target is {shorten(targets.symbols[0])!r}, so there is nothing to "
             "learn; --target-column chooses another column"
         )
-
-
-def report_lookalikes(name: str, labels: list[str]) -> None:
-    """Warn of labels that are probably one label typed in two ways."""
-    spellings = defaultdict(list)
-    for label in labels:
-        spellings[normalized(label, "NFKC").casefold().rstrip(".")].append(label)
-    for alike in [alike for alike in spellings.values() if len(alike) > 1][:5]:
-        note(f"{name}: {' and '.join(map(repr, alike))} look alike but are different labels")
 
 
 def _size(sequences: Sequences, unit: str) -> str:

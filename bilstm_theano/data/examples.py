@@ -2,10 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
 
 from bilstm_theano.errors import UserError
 from bilstm_theano.terminal import note
@@ -17,13 +19,16 @@ SAMPLE_SIZE = 5_000
 
 # Only ASCII white space parts tokens: a no-break or ideographic space may be a token, or in one.
 split_tokens = re.compile(r"[^ \t\r\n]+").findall
+split_tags = re.compile(r"[^ \t\r\n\x02]+").findall  # PaddleNLP parts them with U+0002.
 
 
 class Example(NamedTuple):
     line: int
     input: Any  # text, tokens, a (T, n_in) array or a condition
-    target: Any  # tags, a label or an output
+    target: Any  # tags, entities, labels or an output
     label: Any = None  # the intent that goes with tags
+    features: Sequence[Any] = ()  # further columns, each with a value for every token
+    text: str | None = None  # that the tokens were cut from
 
 
 @dataclass(frozen=True)
@@ -35,17 +40,19 @@ class Source:
     unit: str = "line"  # what Example.line counts
     target_first: bool = False
     condition_columns: tuple[str, ...] = ()  # the names of a vector's numbers, if they have any
+    has_features: bool = False
 
 
 def fault(name: object, line: int, cause: object, unit: str = "line") -> UserError:
     return UserError(f"{name}, {unit} {line}: {cause}")
 
 
-def report_skipped(name: object, what: str, lines: list[int], unit: str = "line") -> None:
-    """Nothing is dropped silently."""
+def report_lines(name: object, what: str, lines: list[int], unit: str = "line") -> None:
+    """Nothing is dropped or changed silently."""
     if lines:
-        more = f" and {len(lines) - 5:,} more" if len(lines) > 5 else ""
-        note(f"{name}: skipped {what} ({unit} {', '.join(map(str, lines[:5]))}{more})")
+        first = ", ".join(map(str, list(dict.fromkeys(lines))[:5]))
+        more = ", ..." if len(set(lines)) > 5 else ""
+        note(f"{name}: {what} ({unit} {first}{more}), {len(lines):,} in all")
 
 
 def peek(items: Iterable[Item], size: int = SAMPLE_SIZE) -> tuple[list[Item], Iterator[Item]]:
@@ -63,6 +70,38 @@ def commonest(numbers: Iterable[int]) -> int:
 def mostly(truths: Iterable[object]) -> bool:
     counts = Counter(map(bool, truths))
     return counts[True] > counts[False]
+
+
+def is_list(value: Any) -> bool:
+    return isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim > 0)
+
+
+def is_empty(value: Any) -> bool:
+    if isinstance(value, str | bytes):
+        return not value.strip()
+    if is_list(value):
+        return not len(value)
+    return value is None or (isinstance(value, float | np.floating) and bool(np.isnan(value)))
+
+
+def as_text(value: Any) -> str:
+    if isinstance(value, bytes):  # as NumPy's S arrays and HDF5 keep strings
+        try:
+            return value.decode()
+        except UnicodeError:
+            raise UserError(f"the bytes {shorten(repr(value))} are not UTF-8") from None
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))  # The class 1.0 of a float array is the class 1.
+    if not isinstance(value, str | int | float | np.generic):
+        raise UserError(f"expected text, found {shorten(repr(value))}")
+    return str(value)
+
+
+def as_strings(value: Any) -> Sequence[str]:
+    """Ready-made tokens or tags: a list, or text with spaces between them."""
+    if not is_list(value):
+        return split_tags(as_text(value))
+    return value if set(map(type, value)) == {str} else list(map(as_text, value))
 
 
 def shorten(text: str, width: int = 40) -> str:

@@ -9,13 +9,19 @@ from bilstm_theano.data.examples import Example, Source, fault, peek, shorten
 from bilstm_theano.data.formats.arrays import padded_examples
 from bilstm_theano.data.formats.classes import class_examples
 from bilstm_theano.data.reading import Reading
+from bilstm_theano.data.tables.header import has_usual_names
 from bilstm_theano.data.tables.table import Table, table_of_records
 
 
 def read_memory(data: Any, reading: Reading) -> Source | Table:
-    """A list of examples or records, a tuple of columns, or a dictionary of arrays or classes."""
+    """A list of examples or records, a frame, columns, or a dictionary of arrays or classes."""
     wanted = reading.wanted
     shape = f"({', '.join(wanted.sides)})"
+    if hasattr(data, "columns") and hasattr(data, "notna"):  # a pandas frame
+        data = data.astype(object).where(data.notna(), None).to_dict("records")
+    if isinstance(data, Mapping) and has_usual_names(list(map(str, data)), wanted):
+        columns = _rows(tuple(data.values()), reading)
+        data = [dict(zip(data, row, strict=True)) for row in columns]
     if isinstance(data, Mapping):
         if "x" in data and np.ndim(next(iter(data["x"]), 0)) == 2:
             return padded_examples(data, reading)
@@ -27,9 +33,7 @@ def read_memory(data: Any, reading: Reading) -> Source | Table:
         if getattr(data[0], "ndim", 0) == 3 and wanted.inputs != "condition":
             names = ("x", "lengths", "y") if len(data) == 3 else ("x", "y")
             return padded_examples(dict(zip(names, data, strict=True)), reading)
-        if len(sizes := set(map(len, data))) > 1:
-            raise reading.error(f"its columns differ in length: {sorted(sizes)}")
-        data = zip(*data, strict=True)
+        data = _rows(data, reading)
 
     sample, items = peek(enumerate(data, 1))
     if sample and all(isinstance(item, Mapping) for _, item in sample):
@@ -43,6 +47,15 @@ def read_memory(data: Any, reading: Reading) -> Source | Table:
             yield Example(number, *item)
 
     return Source("a list of examples", examples(), "example")
+
+
+def _rows(columns: tuple[Any, ...], reading: Reading) -> Iterator[Any]:
+    if (
+        len(sizes := {len(each) if _is_collection(each) else 0 for each in columns}) > 1
+        or 0 in sizes
+    ):
+        raise reading.error(f"its columns are empty or differ in length: {sorted(sizes)}")
+    return zip(*columns, strict=True)
 
 
 def _is_collection(value: Any) -> bool:

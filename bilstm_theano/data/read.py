@@ -1,11 +1,12 @@
 """Reading a corpus from whatever the user has."""
 
+import os
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from bilstm_theano.data.build import build_corpus
+from bilstm_theano.data.build import Input, build_corpus
 from bilstm_theano.data.corpus import Corpus
 from bilstm_theano.data.examples import Source
 from bilstm_theano.data.formats.registry import FORMATS
@@ -21,24 +22,47 @@ from bilstm_theano.data.wanted import Wanted
 def read_corpus(
     source: Any, wanted: Wanted, options: ReadOptions | None = None, like: TextStyle | None = None
 ) -> Corpus:
-    """Read a file, a folder, parallel files ("a,b") or data in memory.
+    """Read a file, a folder, parallel files ("a,b"), a list of those, or data in memory.
 
     For dev and test data, `like` is the training data's style, so that text is cut alike.
     """
-    options = options or ReadOptions()
-    reading = Reading("data in memory", wanted, options, like)
-    if paths := _paths(source):
-        name = ",".join(map(str, paths))
-        reading = DataFile(name, wanted, options, like, paths[0], tuple(paths[1:]))
-    found = read_file(reading) if isinstance(reading, DataFile) else read_memory(source, reading)
-    return build_corpus(examples_of(found, reading) if isinstance(found, Table) else found, reading)
+    return build_corpus(open_inputs(source, wanted, options or ReadOptions(), like))
+
+
+def open_inputs(
+    source: Any, wanted: Wanted, options: ReadOptions, like: TextStyle | None = None
+) -> list[Input]:
+    """A stream of examples for each file that `source` names."""
+    is_several = isinstance(source, list) and all(isinstance(s, str | PathLike) for s in source)
+    if not (is_several and any(os.path.exists(_paths(each)[0]) for each in source)):  # noqa: PTH110
+        source = [source]
+    inputs: list[Input] = []
+    for each in source:
+        reading = Reading("data in memory", wanted, options, like)
+        if paths := _paths(each):
+            name = ",".join(map(str, paths))
+            reading = DataFile(name, wanted, options, like, paths[0], tuple(paths[1:]))
+        found = read_file(reading) if isinstance(reading, DataFile) else read_memory(each, reading)
+        if isinstance(found, Table):
+            first = inputs[0][1] if inputs else None
+            found = examples_of(
+                found,
+                reading,
+                like.condition_columns if like else first.condition_columns if first else (),
+            )
+        if options.feature_columns and not found.has_features:
+            raise reading.error("--feature-columns needs tagged tokens with further columns")
+        inputs.append((reading, found))
+    return inputs
 
 
 def read_file(file: DataFile) -> Source | Table:
     """The file's examples or rows, by the format that was given or the first that knows it."""
     told, wanted = file.options.format, file.wanted
+    if told in ("csv", "tsv") and file.options.separator:
+        told = "separated"
     for name, format in FORMATS.items():
-        module = import_module(f"bilstm_theano.data.formats.{name}")
+        module = import_module(f"bilstm_theano.data.formats.{name.replace('-', '_')}")
         if name == told if told and format.is_text else module.recognises(file):
             if wanted.target not in format.targets:
                 cause = (

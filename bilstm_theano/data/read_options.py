@@ -1,5 +1,6 @@
 """How to read a file, where the file itself does not say."""
 
+import re
 from dataclasses import dataclass
 
 from bilstm_theano.data.formats.registry import FORMATS
@@ -13,20 +14,36 @@ class ReadOptions:
 
     format: str | None = option(None, "the layout of the files", choices=tuple(FORMATS))
     encoding: str | None = option(None, "the text encoding, such as gbk", metavar="NAME")
+    separator: str | None = option(None, "what parts a row's cells, such as _!_", metavar="TEXT")
     input_column: str | None = option(
         None,
-        "the column of the words, text or condition: a name, or a number from 1; "
-        "several numeric ones as a,b,c or 2-9",
+        "the column of the words, text or condition: a name, a path such as a.b, or a number "
+        "from 1; several as a,b,c or 2-9",
         metavar="COLUMN",
     )
     target_column: str | None = option(
         None,
-        "the column of the tags, label or output: a name, or a number from 1",
+        "the column of the tags, entities, label or output; a column for each label as 3-9",
         metavar="COLUMN",
+    )
+    feature_columns: str | None = option(
+        None, "further columns that a tagger reads beside each word", metavar="COLUMNS"
     )
     header: bool | None = option(None, "whether a table starts with the names of its columns")
     label_part: int | None = option(
         None, "keep this part of labels such as LOC:city (1 gives LOC)", minimum=1, metavar="N"
     )
+    tag_names: str | None = option(
+        None, "names for numbered tags or labels, from 0 on: O,B-PER,I-PER", metavar="NAMES"
+    )
+    multi_label: bool | None = option(None, "whether a cell such as a,b or a#b is several labels")
+    fold_labels: bool = option(False, "merge labels that differ in case, width or a final stop")
+    verbatim: bool = option(False, "take tags and labels as they are spelled, and ask nothing")
     input_symbols: str | None = option(None, "what input text is cut into", choices=CUTS)
     output_symbols: str | None = option(None, "what output text is cut into", choices=CUTS)
+
+    def column_names(self) -> list[str]:
+        """The columns that are asked for by name, rather than by number."""
+        given = (self.input_column, self.target_column, self.feature_columns)
+        parts = ",".join(str(each or "") for each in given).split(",")
+        return [part for part in parts if not re.fullmatch(r"[\d -]*", part)]

@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from bilstm_theano.data.examples import mostly, peek, shorten
 from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.data.text.cutting import TextStyle
-from bilstm_theano.data.text.lines import plain_suffix, read_lines
+from bilstm_theano.data.text.lines import plain_file_name, plain_suffix, read_lines
 from bilstm_theano.data.wanted import Wanted
 from bilstm_theano.errors import UserError
 
@@ -36,10 +38,14 @@ class DataFile(Reading):
     def suffix(self) -> str:
         return plain_suffix(self.path)
 
+    @property
+    def is_json(self) -> bool:
+        return self.suffix in (".jsonl", ".ndjson", ".json")
+
     @cached_property
     def entries(self) -> dict[str, Path]:
         """What a folder holds, by name; nothing for a file."""
-        return {path.name.removesuffix(".gz"): path for path in visible(self.path)}
+        return {plain_file_name(path): path for path in visible(self.path)}
 
     @property
     def sample(self) -> list[str]:
@@ -59,6 +65,13 @@ class DataFile(Reading):
     def mostly_has(self, pattern: str) -> bool:
         return mostly(map(re.compile(pattern).search, self.filled))
 
+    def library(self, module: str, extra: str) -> Any:
+        """A library that only this file's format needs."""
+        try:
+            return import_module(module)
+        except ImportError:
+            raise self.error(f'reading it needs: pip install "bilstm-theano[{extra}]"') from None
+
     @cached_property
     def _peeked(self) -> tuple[list[str], Iterator[str]]:
         if self.path.is_dir():
@@ -67,7 +80,7 @@ class DataFile(Reading):
                 f"this folder has no layout that --task {self.wanted.task} reads, such as seq.in "
                 f"or a text file for each class. Name the data inside it; it holds {held}"
             )
-        return peek(read_lines(self.path, self.options.encoding))
+        return peek(read_lines(self.path, self.options.encoding, self.is_json))
 
 
 def visible(folder: Path) -> list[Path]:

@@ -17,7 +17,9 @@ def split_dev(corpus: Corpus, seed: int) -> tuple[Corpus, Corpus]:
     if corpus.labels is not None:
         # Going backwards through the order, the first example of each label is held out last.
         backwards = np.argsort(-np.argsort(order)[groups], kind="stable")
-        _, firsts = np.unique(corpus.labels.ids[backwards], return_index=True)
+        labels = corpus.labels.take(backwards)
+        _, firsts = np.unique(labels.ids, return_index=True)
+        backwards = np.repeat(backwards, labels.lengths)  # one for each label of an example
         order = order[np.argsort(np.isin(order, groups[backwards[firsts]]), kind="stable")]
     size = min(max(round(_DEV_SHARE * len(order)), 1), _MOST_DEV_INPUTS)
     return _divide(corpus, np.isin(groups, order[:size]))

@@ -87,13 +87,14 @@ def test_a_texts_first_word_is_not_taken_for_its_label(read):
 def test_data_with_nothing_to_learn_is_reported(read, capsys):
     read("text,label\nfine,a\ndull,a\n", "classify", "a.csv")
     assert "every target is 'a'" in capsys.readouterr().err
-    read("label\ttext\n1\t很好\n0\t不好\n", "tag")
+    read("label\ttext\npos\t很好\nneg\t不好\n", "tag")
     assert "all one sentence" in capsys.readouterr().err
 
 
-def test_printed_lists_are_not_taken_for_tags(read):
-    with pytest.raises(UserError, match="JSON Lines"):
-        read("tokens,tags\n\"['to', 'Rome']\",\"['O', 'B-to']\"\n", "tag", "a.csv")
+@pytest.mark.parametrize("gap", [", ", " "])
+def test_printed_lists_are_lists(read, gap):
+    corpus = read(f"tokens,tags\n\"['to'{gap}'Rome']\",\"['O'{gap}'B-to']\"\n", "tag", "a.csv")
+    assert (corpus.tokens[0], corpus.tags[0]) == (["to", "Rome"], ["O", "B-to"])
 
 
 def test_decimal_commas_go_with_semicolons(read):
@@ -117,13 +118,13 @@ def test_label_parts(read):
         read(text, "classify", label_part=3)
 
 
-def test_whatever_is_skipped_or_doubtful_is_reported(read, capsys):
-    corpus = read("Title\n" + CSV + "\n,pos\nnot bad at all,Pos", "classify", "a.csv")
-    assert len(corpus) == 6
+def test_whatever_is_skipped_is_reported(read, capsys):
+    corpus = read("Title\n" + CSV + "\n,pos\nnot read yet,\nnor this,", "classify", "a.csv")
+    assert len(corpus) == 5
     notes = capsys.readouterr().err
     assert "title above the header (line 1)" in notes
     assert "empty input (line 8)" in notes
-    assert "'pos' and 'Pos' look alike" in notes
+    assert "no label (line 9, 10), 2 in all" in notes
 
 
 @pytest.mark.parametrize(
@@ -131,18 +132,15 @@ def test_whatever_is_skipped_or_doubtful_is_reported(read, capsys):
     [
         ("a.csv", CSV + "\nwell, maybe,pos", "line 7: other rows have 2 columns and this has 3"),
         ("a.csv", CSV + '\n"never closed,pos\nmore,neg', "line 7: broken CSV quoting"),
-        ("a.csv", CSV + "\nno label here,", "line 7: the label is missing"),
         ("a.csv", "text,label\n", "no examples"),
         ("a.csv", "id,text,label\n1,,a\n2,,b\n", "no examples"),
         ("a.csv", "id,label\n1,a\n2,b\n3,a\n4,b\n", "cannot tell"),
         ("a.tsv", "1\tcut in\ntwo\n0\twhole text\n", "line 2: .*line break"),
-        ("a.txt", "__label__a __label__b both", "several labels"),
         ("a.jsonl", '{"text": "a", "label": 1}\n{"text": ', "line 2: broken JSON"),
         ("a.jsonl", '{"text": "\\ud83d", "label": 1}', "line 1: broken JSON"),
-        ("a.jsonl", '{"text": "a", "label": [1, 2]}', "several labels"),
         ("a.txt", "".join(f"w{i} starts a text\n" for i in range(40)), "hardly the label column"),
     ],
-    ids=range(12),
+    ids=range(9),
 )
 def test_broken_files_name_line_and_cause(read, name, text, message):
     with pytest.raises(UserError, match=message):

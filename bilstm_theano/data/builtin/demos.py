@@ -117,7 +117,7 @@ def demo(recipe: Recipe, wanted: Wanted) -> Demo:
                 taken.add(key)
                 examples.append(Example(len(examples) + 1, given, target))
         source = Source(f"synthetic {recipe.title}", examples)
-        return build_corpus(source, Reading(f"demo ({split})", wanted, ReadOptions(), like))
+        return build_corpus([(Reading(f"demo ({split})", wanted, ReadOptions(), like), source)])
 
     train = part("train", recipe.train_size, None)
     dev, test = (part(split, _HELD_OUT_SIZE, train.style) for split in ("dev", "test"))

@@ -14,7 +14,17 @@ _NOT_DATA = re.compile(
     r"(readme|licen[sc]e)(\..*)?|thumbs\.db|desktop\.ini|__macosx|~\$.*|.*~|.*\.bak", re.IGNORECASE
 )
 _SPLIT_NAMES = {"train", "trainset", "dev", "devset", "valid", "val", "test", "testset"}
-_TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".conllu", ".npy", ".npz")
+_TABLE_SUFFIXES = (
+    ".csv",
+    ".tsv",
+    ".json",
+    ".jsonl",
+    ".conllu",
+    ".npz",
+    ".npy",
+    ".parquet",
+    ".xlsx",
+)
 
 
 def recognises(file: DataFile) -> bool:

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import chain, takewhile
 
+from bilstm_theano.data.entity_tags import sentences_of
 from bilstm_theano.data.examples import (
     Example,
     Source,
@@ -14,9 +15,17 @@ from bilstm_theano.data.examples import (
     shorten,
     split_tokens,
 )
+from bilstm_theano.data.limits import MAX_TAGS
 from bilstm_theano.data.reading import DataFile
-from bilstm_theano.data.tables.column_choice import asked_columns, looks_like_tags, tag_comes_first
+from bilstm_theano.data.tables.column_choice import (
+    asked,
+    asked_columns,
+    looks_like_tags,
+    tag_comes_first,
+)
 from bilstm_theano.data.tables.header import is_header
+from bilstm_theano.data.tag_spelling import span_types
+from bilstm_theano.data.text.cutting import is_unspaced
 from bilstm_theano.errors import UserError
 
 _DOCUMENT_START = "-DOCSTART-"
@@ -40,25 +49,48 @@ def read(file: DataFile) -> Source:
     grid = Grid.of(file.name, file.sample)
     if grid.width < 2:
         raise file.error("its lines have one column, and tagging needs a token and a tag on each")
-    word, tag = _word_and_tag(file, names, list(zip(*grid.sample, strict=True)))
-    examples = (
-        Example(number, [row[word] for row in rows], [row[tag] for row in rows])
+    features = asked(file, "feature_columns", names, grid.width)
+    word, tag = _word_and_tag(file, names, list(zip(*grid.sample, strict=True)), features)
+    examples: Iterable[Example] = (
+        Example(number, columns[word], columns[tag], None, [columns[i] for i in features])
         for number, rows in grid.sentences(file.lines)
+        for columns in [list(zip(*rows, strict=True))]
     )
+    one_block = _has_no_breaks(file.sample) and not file.options.verbatim
+    if one_block:
+        gap = "" if is_unspaced("".join(row[word] for row in grid.sample)) else " "
+        texts = (example._replace(text=gap.join(example.input)) for example in examples)
+        examples = chain.from_iterable(map(sentences_of, texts))
     layout = f"CoNLL columns, tokens in column {word + 1} and tags in column {tag + 1}"
-    return Source(f"{layout} of {grid.width}", examples, target_first=tag < word)
+    layout += f" of {grid.width}" + ", with no blank lines and so cut at full stops" * one_block
+    return Source(layout, examples, target_first=tag < word, has_features=True)
 
 
 def _word_and_tag(
-    file: DataFile, names: list[str], columns: Sequence[Sequence[str]]
+    file: DataFile, names: list[str], columns: Sequence[Sequence[str]], features: list[int]
 ) -> tuple[int, int]:
     words, tags = asked_columns(file, names, len(columns))
-    free = [i for i in range(len(columns)) if i not in words + tags]
+    free = [i for i in range(len(columns)) if i not in words + tags + features]
+    if len(free + words + tags) < 2:
+        raise file.error("--feature-columns leaves no columns for the tokens and the tags")
     while len(free) > 2 - len(words + tags) and all(map(str.isdigit, columns[free[0]])):
         del free[0]  # Sentence and token numbers.
     if not words + tags and tag_comes_first(file, columns[free[0]], columns[free[-1]]):
         return max(free[1:], key=lambda i: len(set(columns[i]))), free[0]
-    return (words or free)[0], (tags or free)[-1]
+    word, tag = (words or free)[0], (tags or free)[-1]
+    if not tags and not file.options.verbatim:
+        # CoNLL-2003 has chunks and then entities. A flag or a second layer has no types of its own.
+        last = span_types(columns[tag])
+        for i in set(free) - {word, tag}:
+            earlier = span_types(columns[i]) if len(set(columns[i])) <= MAX_TAGS else None
+            if earlier and (not last or last & earlier):
+                cause = f"both column {i + 1} and column {tag + 1} may be the tags"
+                raise file.error(f"{cause}; choose one with --target-column")
+    return word, tag
+
+
+def _has_no_breaks(lines: list[str]) -> bool:
+    return len(list(sentence_blocks(lines))) == 1 and _DOCUMENT_START not in "".join(lines[1:])
 
 
 def sentence_blocks(lines: Iterable[str]) -> Iterator[tuple[int, list[str]]]:

@@ -1,4 +1,4 @@
-"""fastText: `__label__pos a fine film`."""
+"""fastText: `__label__pos a fine film`, with a mark for each label."""
 
 import re
 
@@ -15,7 +15,8 @@ def recognises(file: DataFile) -> bool:
 def read(file: DataFile) -> Table:
     def cells(line: str) -> list[object]:
         labels = _LABEL.findall(line)
-        return [labels[0] if len(labels) == 1 else labels or None, _LABEL.sub("", line).strip()]
+        is_condition = len(labels) == 1 and file.wanted.target != "labels"
+        return [labels[0] if is_condition else labels or None, _LABEL.sub("", line).strip()]
 
     rows = ((number, cells(line)) for number, line in enumerate(file.lines, 1) if line.strip())
     return Table("fastText", ["label", "text"], rows)

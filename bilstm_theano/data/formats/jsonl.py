@@ -1,25 +1,50 @@
-"""JSON: an object on each line, or one list of them."""
+"""JSON: an object on each line, or one list of them, which an object may wrap."""
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from bilstm_theano.data.examples import fault
 from bilstm_theano.data.reading import DataFile
+from bilstm_theano.data.tables.header import plain_name, usual_names
 from bilstm_theano.data.tables.table import Table, table_of_records
+
+_OFFSETS = re.compile(r'"(start|ent|span)\w*"\s*:|\[\s*\[\s*\d')
 
 
 def recognises(file: DataFile) -> bool:
-    return file.suffix in (".jsonl", ".ndjson", ".json") or file.mostly_has(r'^\[?\{\s*"')
+    return file.is_json or file.mostly_has(r'^\[?\{\s*"')
 
 
 def read(file: DataFile) -> Table:
-    if re.match(r"\[\s*\{", "".join(file.filled[:2])):
-        records = enumerate(_decode(file.name, 1, "\n".join(file.lines)), 1)
-        return table_of_records(file, "a JSON list", records, "example")
-    filled = ((number, line) for number, line in enumerate(file.lines, 1) if line.strip())
-    decoded = ((number, _decode(file.name, number, line)) for number, line in filled)
-    return table_of_records(file, "JSON Lines", decoded, "line")
+    found, unit = records(file)
+    return table_of_records(file, "JSON Lines" if unit == "line" else "a JSON list", found, unit)
+
+
+def records(file: DataFile) -> tuple[Iterator[tuple[int, Any]], str]:
+    """The numbered records, and what the numbers count."""
+    has_offsets = file.wanted.target == "tags" and any(map(_OFFSETS.search, file.filled))
+    lines = (s.lstrip("\ufeff") if has_offsets else s.replace("\ufeff", "") for s in file.lines)
+    if not file.filled or (
+        len(file.filled) > 1 and re.fullmatch(r"\ufeff?(\{.*\}|\[.*\])", file.filled[0])
+    ):
+        filled = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
+        return ((number, _decode(file.name, number, line)) for number, line in filled), "line"
+    whole = _decode(file.name, 1, "\n".join(lines))
+    is_record = isinstance(whole, dict) and any(
+        plain_name(key) in usual_names(file.wanted)[0] and isinstance(value, str | list)
+        for key, value in whole.items()
+    )
+    listed = [] if is_record else _longest_list(whole)
+    return enumerate(listed or [whole], 1), "example" if listed else "line"
+
+
+def _longest_list(value: Any, depth: int = 2) -> list[Any]:
+    if isinstance(value, dict) and depth:
+        return max((_longest_list(each, depth - 1) for each in value.values()), key=len, default=[])
+    is_records = isinstance(value, list) and value and isinstance(value[0], dict | list)
+    return value if is_records else []
 
 
 def _decode(name: str, first_line: int, text: str) -> Any:

@@ -10,9 +10,16 @@ class Format(NamedTuple):
 
 FORMATS = {
     "parallel": Format(is_text=False),
+    "brat": Format(("tags",), is_text=False),
     "classes": Format(("labels", "outputs"), is_text=False),
     "arrays": Format(("tags", "labels"), is_text=False),
+    "excel": Format(is_text=False),
+    "parquet": Format(is_text=False),
+    "label-studio": Format(),
     "jsonl": Format(),
+    "separated": Format(),
+    "rasa": Format(),
+    "lexicon": Format(("outputs",)),
     "fasttext": Format(("labels", "outputs")),
     "conllu": Format(("tags",)),
     "tsv": Format(),

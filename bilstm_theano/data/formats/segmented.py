@@ -6,7 +6,7 @@ from bilstm_theano.data.examples import Example, Source, commonest, mostly
 from bilstm_theano.data.reading import DataFile
 from bilstm_theano.data.text.cutting import is_unspaced, normalized
 
-_TAG = re.compile(r"[A-Z][!-~]*|[BIMES][-_].+|[a-z]{1,3}")
+_TAG = re.compile(r"[A-Z][!-~]*|[BIMES][-_].+|[a-z]{1,3}|[a-z]+[-_][a-z]+|\d{1,2}")
 
 
 def recognises(file: DataFile) -> bool:

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
-from bilstm_theano.data.examples import mostly
+from bilstm_theano.data.examples import mostly, split_tags
 from bilstm_theano.data.formats import csv
 from bilstm_theano.data.reading import DataFile
 from bilstm_theano.data.tables.header import has_usual_names
 from bilstm_theano.data.tables.table import Row, Table, table_of_cells
+from bilstm_theano.data.tag_spelling import span_types
 
 _QUOTED_CELL = re.compile(r'(?<![^\t])"[^"]*(?:""[^"]*)*"(?![^\t])')
 
@@ -18,6 +20,8 @@ def recognises(file: DataFile) -> bool:
     # Tags with no header and a token on each line are the format `columns`.
     cells = [line.split("\t") for line in file.filled]
     sentences = mostly(sum(" " in cell.strip() for cell in row) >= 2 for row in cells)
+    tags = [split_tags(row[-1]) for row in cells]
+    sentences |= mostly(len(row) > 1 for row in tags) and bool(span_types([*chain(*tags)]))
     return sentences or has_usual_names(cells[0], file.wanted)
 
 

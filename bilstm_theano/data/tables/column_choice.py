@@ -19,16 +19,18 @@ _ADVICE = "give --input-column and --target-column"
 def asked_columns(reading: Reading, names: Sequence[str], width: int) -> list[list[int]]:
     """The input's and the target's columns, as far as the user gave them."""
     inputs, targets = (
-        _asked(reading, f"{side}_column", names, width) for side in ("input", "target")
+        asked(reading, f"{side}_column", names, width) for side in ("input", "target")
     )
     if set(inputs) & set(targets):
         raise reading.error("--input-column and --target-column name the same column")
     if reading.wanted.target == "tags" and max(len(inputs), len(targets)) > 1:
         raise reading.error("the tokens are one column and the tags another, not several")
+    if set(inputs + targets) & set(asked(reading, "feature_columns", names, width)):
+        raise reading.error("--feature-columns names the column of the tokens or of the tags")
     return [inputs, targets]
 
 
-def _asked(reading: Reading, option: str, names: Sequence[str], width: int) -> list[int]:
+def asked(reading: Reading, option: str, names: Sequence[str], width: int) -> list[int]:
     """Columns are given by name or by number from 1, and several as a,b,c or 2-9."""
 
     def position(word: str) -> int:
@@ -67,11 +69,17 @@ def choose_columns(
         chosen += [] if chosen else usual[:1]
     left = [i for i in free() if any(columns[i]) and not (plain and plain[i] in _ROW_NUMBER_NAMES)]
     if (spare := len(left) - (not inputs) - (not targets)) > 0:
-        left = sorted(set(left) - set([i for i in left if _counts_rows(columns[i])][:spare]))
+        left = sorted(set(left) - set([i for i in left if _names_rows(columns[i])][:spare]))
     if reading.wanted.inputs == "condition" and not inputs:
         numeric = [i for i in left if mostly(map(is_number, columns[i]))]
         if len(numeric) > 1:
             inputs, left = numeric, sorted(set(left) - set(numeric))
+    if targets and not inputs and len(left) > 1:
+        # As `convert` writes it. A decoder's `text` may instead be its output, joined.
+        texts = [i for i in left if plain and plain[i] == "text"]
+        inputs = [
+            i for i in texts if plain_name(columns[i][0]) != plain_name(columns[targets[0]][0])
+        ]
     if not inputs and not targets and len(left) == 2:
         swap = _target_is_first(reading, columns[left[0]], columns[left[1]])
         return (left[1:], left[:1]) if swap else (left[:1], left[1:])
@@ -81,7 +89,9 @@ def choose_columns(
         f"{i + 1}: {shorten(names[i] if names else column[0], 24)}"
         for i, column in enumerate(columns[:12])
     )
-    raise reading.error(f"cannot tell which columns to use ({listing}); {_ADVICE}")
+    nested = any(isinstance(cell, dict) for cell in rows[0])
+    advice = ", with a key within a key as a.b" if nested else ""
+    raise reading.error(f"cannot tell which columns to use ({listing}); {_ADVICE}{advice}")
 
 
 def looks_like_tags(values: Sequence[str]) -> bool:
@@ -109,7 +119,11 @@ def tag_comes_first(reading: Reading, first: Sequence[str], last: Sequence[str])
     return reading.like is not None and reading.like.target_first
 
 
-def _counts_rows(column: list[str]) -> bool:
+def _names_rows(column: list[str]) -> bool:
+    """Whether a column counts the rows, or gives each an id such as ee84bjg."""
+    coded = all(re.fullmatch("[a-z0-9-]{6,}", cell) for cell in column)
+    if coded and len(set(map(len, column))) == 1 and len(set(column)) == len(column) >= 20:
+        return True
     counting = len(column) > 2 and all(re.fullmatch("[0-9]{1,18}", cell) for cell in column)
     return counting and all(int(a) + 1 == int(b) for a, b in pairwise(column))
 

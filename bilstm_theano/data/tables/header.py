@@ -17,10 +17,10 @@ _OUTPUT = "target tgt trg output ref refs reference references translation answe
 _OUTPUT += " 译文 输出"
 _NAMES = {  # of the input and the target, by `Wanted.sides`
     ("tokens", "tags"): (
-        f"tokens token words word form chars char {_TEXT}",
+        f"tokens token words word form chars char {_TEXT} input",
         "tags tag nertags ner slots upos labels label pos 标签",
     ),
-    ("text", "label"): (f"{_TEXT} tokens input name title", f"{_LABEL} target tag y"),
+    ("text", "label"): (f"{_TEXT} tokens input name title", f"{_LABEL} target tag y accept"),
     ("condition", "text"): (f"condition {_LABEL} hex input", f"{_OUTPUT} {_TEXT} caption name"),
     ("source", "target"): ("source src input mr word question prompt 原文 输入", _OUTPUT),
 }
@@ -46,9 +46,9 @@ def is_header(
     options, names = reading.options, set(map(plain_name, row)) - {""}
     if options.header is not None:
         return options.header
-    asked = f"{options.input_column or ''},{options.target_column or ''}".split(",")
-    named = {plain_name(name) for name in asked if not re.fullmatch(r"[\d -]*", name)}
-    if names & named or has_usual_names(row, reading.wanted):
+    if names.intersection(map(plain_name, options.column_names())) or has_usual_names(
+        row, reading.wanted
+    ):
         return True
     if len(later) < 3 or any(len(cell) > 30 or _is_numeric(cell) for cell in row):
         return False

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any, NamedTuple
 
-from bilstm_theano.data.examples import commonest, fault, peek, report_skipped, shorten
+from bilstm_theano.data.examples import commonest, fault, peek, report_lines, shorten
 from bilstm_theano.data.reading import Reading
 from bilstm_theano.data.tables.header import is_header
 
@@ -23,18 +23,33 @@ class Table(NamedTuple):
 def table_of_records(
     reading: Reading, layout: str, records: Iterable[tuple[int, Any]], unit: str
 ) -> Table:
-    """The columns are the keys of numbered dictionaries."""
+    """The columns are the keys of numbered dictionaries, and any paths asked for, as a.b."""
 
     def checked() -> Iterator[tuple[int, Mapping[Any, Any]]]:
         for number, record in records:
+            if isinstance(record, list):
+                record = dict(enumerate(record, 1))
             if not isinstance(record, Mapping):
                 raise fault(reading.name, number, 'expected an object, as {"text": ...}', unit)
             yield number, record
 
     sample, stream = peek(checked())
     keys = list(dict.fromkeys(key for _, record in sample for key in record))
-    rows = ((number, [record.get(key) for key in keys]) for number, record in stream)
-    return Table(layout, list(map(str, keys)), rows, unit)
+    paths = [name for name in reading.options.column_names() if name not in keys]
+    paths = [path for path in paths if any(_at(path, each) is not None for _, each in sample)]
+    rows = (
+        (number, [*map(record.get, keys), *(_at(path, record) for path in paths)])
+        for number, record in stream
+    )
+    return Table(layout, [*map(str, keys), *paths], rows, unit)
+
+
+def _at(path: str, value: Any) -> Any:
+    for key in path.split("."):
+        if isinstance(value, list):
+            value = {str(i): each for i, each in enumerate(value)}
+        value = value.get(key) if isinstance(value, Mapping) else None
+    return value
 
 
 def table_of_cells(reading: Reading, layout: str, raw_rows: Iterable[Row]) -> Table:
@@ -53,7 +68,7 @@ def table_of_cells(reading: Reading, layout: str, raw_rows: Iterable[Row]) -> Ta
         later = [row for _, row in filled[position + 1 :] if len(row) >= width]
         if is_header(reading, number, cells, later):
             names, titles = cells, [n for n, _ in filled[:position]]
-            report_skipped(reading.name, "a title above the header", titles)
+            report_lines(reading.name, "skipped a title above the header", titles)
             rows = islice(rows, sample.index((number, cells)) + 1, None)
         break
     fitted = _fitted(reading.name, layout, rows, names, len(names) or width)
@@ -84,4 +99,4 @@ def _fitted(
             repeated.append(number)
         else:
             yield number, cells and cells + [""] * (width - len(cells))
-    report_skipped(name, "a repeated header", repeated)
+    report_lines(name, "skipped a repeated header", repeated)

@@ -1,70 +1,82 @@
 """Turning a table's rows into a task's examples."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from bilstm_theano.data.examples import Example, Source, mostly, peek, shorten
+from bilstm_theano.data.examples import Example, Source, is_empty, is_list, peek, report_lines
 from bilstm_theano.data.reading import Reading
+from bilstm_theano.data.tables.cells import unprinted
 from bilstm_theano.data.tables.column_choice import choose_columns
 from bilstm_theano.data.tables.header import plain_name
 from bilstm_theano.data.tables.table import Row, Table
+from bilstm_theano.data.tables.tagged_rows import entity_columns, tagged_examples
 
-_SENTENCE_NUMBER = re.compile("sent(ence)?(id|idx|no|number)?")
-_PRINTED_LIST = re.compile(r"""\[(['"].*['"]|[\d,\s]+)\]""", re.DOTALL)
 _LIST_OF_REFERENCES = ("refs", "references")
+_FLAGS = dict.fromkeys(["1", "1.0", "true", "yes", "x"], True)
+_FLAGS |= dict.fromkeys(["0", "0.0", "false", "no"], False)
 
 
-def examples_of(table: Table, reading: Reading) -> Source:
+def examples_of(table: Table, reading: Reading, condition_columns: Sequence[str]) -> Source:
+    """`condition_columns` are those of the first training file, whose order the model reads."""
     wanted = reading.wanted
     sample, rows = peek(table.rows)
     cells = [row for _, row in sample if row]
     if not cells:
         raise reading.error("there are no examples in it")
     names = list(map(plain_name, table.names))
-    inputs, targets = choose_columns(reading, table.names, cells)
+    entities = entity_columns(reading, table.names, cells) if wanted.target == "tags" else None
+    inputs, targets = entities or choose_columns(reading, table.names, cells)
     is_vector = wanted.inputs == "condition" and len(inputs) > 1 and bool(names)
-    if is_vector and reading.like and reading.like.condition_columns:
-        inputs = _in_training_order(reading, inputs, table.names, reading.like.condition_columns)
-    if wanted.target == "labels" and len(targets) > 1:
-        raise reading.error("--target-column must name one column of labels")
-    if wanted.target == "labels" and reading.options.target_column is None and not reading.like:
-        _check_labels_recur(reading, [row[targets[0]] for row in cells])
-    tags = [row[targets[0]] for row in cells] if wanted.target == "tags" else []
-    if mostly(isinstance(cell, str) and _PRINTED_LIST.fullmatch(cell) for cell in tags):
-        raise reading.error(
-            f"its tags are printed lists, such as {shorten(tags[0])}. Save the table as "
-            'JSON Lines; in pandas, to_json("data.jsonl", orient="records", lines=True)'
-        )
+    if is_vector and condition_columns:
+        inputs = _in_training_order(reading, inputs, table.names, condition_columns)
 
     used = inputs + targets
-    others = [i for i in range(len(names)) if i not in used]
-    examples: Iterable[Example]
-    if wanted.target != "tags":
-        listed = bool(names) and names[targets[0]] in _LIST_OF_REFERENCES
-        examples = _pairs(rows, inputs, targets, wanted.inputs == "condition", listed)
-    elif all(isinstance(row[targets[0]], str) for row in cells) and not mostly(
-        " " in row[targets[0]] for row in cells
+    answers = [i for i, name in enumerate(names) if name == "answer" and i not in used]
+    if (
+        answers
+        and any(str(row[answers[0]]) == "accept" for row in cells)
+        and not reading.options.verbatim
     ):
-        numbered = [i for i in others if _SENTENCE_NUMBER.fullmatch(names[i])][:1]
-        examples = _token_rows(rows, inputs[0], targets[0], numbered)
-        used += numbered
-    else:
-        intent = [i for i in others if names[i] in ("intent", "label")][:1]
+        rows = _accepted(reading, table, rows, answers[0])
+        used += answers
+    if wanted.target == "tags":
+        chosen = inputs[0], targets[0]
+        examples, more = tagged_examples(reading, table.names, cells, rows, chosen, bool(entities))
+        used += more
+    elif wanted.target == "labels":
+        if reading.options.target_column is None and not reading.like:
+            _check_labels_recur(reading, [unprinted(row[targets[0]]) for row in cells])
+        columns = {i: table.names[i] if names else str(i + 1) for i in targets}
         examples = (
-            Example(n, *(row[i] for i in inputs + targets + intent)) for n, row in rows if row
+            Example(number, _input(reading, row, inputs), _labels(reading, row, columns))
+            for number, row in rows
+            if row
         )
-        used += intent
+    else:
+        listed = bool(names) and names[targets[0]] in _LIST_OF_REFERENCES
+        examples = _pairs(reading, rows, inputs, targets, listed)
 
     def titles(columns: Sequence[int]) -> str:
         listing = [repr(table.names[i]) if names else str(i + 1) for i in columns]
         return ", ".join(listing if len(listing) <= 6 else [*listing[:3], "...", listing[-1]])
 
     layout = f"{table.layout}, input in column {titles(inputs)} and target in {titles(targets)}"
-    if unused := [i for i in range(len(cells[0])) if i not in used]:
+    if unused := sorted(set(range(len(cells[0]))) - set(used)):
         layout += f" (not used: {titles(unused)})"
-    columns = tuple(table.names[i] for i in inputs) if is_vector else ()
-    return Source(layout, examples, table.unit, targets[0] < inputs[0], columns)
+    order = tuple(table.names[i] for i in inputs) if is_vector else ()
+    has_features = wanted.target == "tags" and not entities
+    return Source(layout, examples, table.unit, targets[0] < inputs[0], order, has_features)
+
+
+def _accepted(reading: Reading, table: Table, rows: Iterable[Row], answer: int) -> Iterator[Row]:
+    """Prodigy keeps what its annotators turned down."""
+    skipped = []
+    for number, row in rows:
+        if row and str(row[answer]) in ("reject", "ignore"):
+            skipped.append(number)
+        else:
+            yield number, row
+    report_lines(reading.name, "skipped examples that were not accepted", skipped, table.unit)
 
 
 def _in_training_order(
@@ -80,7 +92,7 @@ def _in_training_order(
 
 
 def _check_labels_recur(reading: Reading, labels: list[Any]) -> None:
-    distinct = len(set(map(str, labels)))
+    distinct = len({str(each) for cell in labels for each in (cell if is_list(cell) else [cell])})
     if distinct > max(0.6 * len(labels), 20):
         raise reading.error(
             f"{distinct:,} of its first {len(labels):,} labels differ, so that is hardly "
@@ -88,36 +100,33 @@ def _check_labels_recur(reading: Reading, labels: list[Any]) -> None:
         )
 
 
+def _input(reading: Reading, row: list[Any], inputs: list[int]) -> Any:
+    if len(inputs) == 1:
+        return row[inputs[0]]
+    values = [row[i] for i in inputs]
+    return (
+        values if reading.wanted.inputs == "condition" else " ".join(str(v or "") for v in values)
+    )
+
+
+def _labels(reading: Reading, row: list[Any], columns: dict[int, str]) -> Any:
+    """Of several columns, each holds a label, or a flag that says whether its name is one."""
+    if len(columns) == 1:
+        [cell] = (row[i] for i in columns)
+        return cell if reading.options.verbatim else unprinted(cell)
+    filled = [(name, row[i]) for i, name in columns.items() if not is_empty(row[i])]
+    flags = [(name, cell, _FLAGS.get(str(cell).lower())) for name, cell in filled]
+    return [name if on else cell for name, cell, on in flags if on is not False] if filled else None
+
+
 def _pairs(
-    rows: Iterable[Row], inputs: list[int], targets: list[int], numeric: bool, listed: bool
+    reading: Reading, rows: Iterable[Row], inputs: list[int], targets: list[int], listed: bool
 ) -> Iterator[Example]:
     """An example for each row, or for each of a row's references."""
     for number, row in rows:
-        if not row:
-            continue
-        value = row[inputs[0]]
-        if len(inputs) > 1:
-            values = [row[i] for i in inputs]
-            value = values if numeric else " ".join(str(v or "") for v in values)
-        references = [row[i] for i in targets]
-        if listed and isinstance(references[0], list):
-            references = references[0]
-        for target in [given for given in references if given not in ("", None)] or [None]:
-            yield Example(number, value, target)
-
-
-def _token_rows(rows: Iterable[Row], word: int, tag: int, numbered: list[int]) -> Iterator[Example]:
-    """A token in each row. An empty row or a new sentence number ends a sentence."""
-    example, sentence = None, None
-    for number, row in rows:
-        mark = row[numbered[0]] if row and numbered else ""
-        if example and (not row or mark not in ("", sentence)):
-            yield example
-            example = None
         if row:
-            example = example or Example(number, [], [])
-            sentence = sentence if mark == "" else mark
-            example.input.append(row[word] or " ")
-            example.target.append(row[tag])
-    if example:
-        yield example
+            references = [row[i] for i in targets]
+            if listed and is_list(references[0]):
+                references = list(references[0])
+            for target in [given for given in references if not is_empty(given)] or [None]:
+                yield Example(number, _input(reading, row, inputs), target)

@@ -41,6 +41,7 @@ class TextStyle:
     abbreviations: tuple[str, ...] = ()  # lower-case words that keep their full stop
     target_first: bool = False  # the training file's column order, for files too small to tell
     condition_columns: tuple[str, ...] = ()  # of the training file, in the order the model reads
+    multi_label: bool = False  # an example has any number of labels
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self) | {name: list(getattr(self, name)) for name in _LISTS}

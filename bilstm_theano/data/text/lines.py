@@ -1,7 +1,9 @@
 """The one place where bytes become text."""
 
+import bz2
 import gzip
 import io
+import lzma
 import re
 import sys
 import zlib
@@ -9,47 +11,60 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 from bilstm_theano.data.limits import MAX_LINE_LENGTH
 from bilstm_theano.errors import UserError
 from bilstm_theano.terminal import note
 
 _BLOCK = 65_536
+_UNPACKERS: dict[str, Callable[[Path], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+}
 _PLAIN_LINE = re.compile(rb"^[\t\r -~]*\n", re.MULTILINE)
 _LEAST_CONFIDENCE = 0.025  # chardet gives damaged UTF-8 another alphabet at up to 0.02
 
 
-def read_lines(path: str | Path, encoding: str | None = None) -> Iterator[str]:
+def read_lines(
+    path: str | Path, encoding: str | None = None, as_json: bool = False
+) -> Iterator[str]:
     """The lines of a file, or of standard input for "-", without line ends or byte order marks.
 
-    Only LF, CRLF and CR end a line: U+0085 and U+2028 are text.
+    Only LF, CRLF and CR end a line: U+0085 and U+2028 are text. JSON may be all on one line,
+    and its offsets may count a byte order mark, so `as_json` lifts the limit and keeps the marks.
     """
-    return chain.from_iterable(_read_blocks(path, encoding))
+    return chain.from_iterable(_read_blocks(path, encoding, as_json))
 
 
 @contextmanager
 def open_bytes(path: Path) -> Iterator[BinaryIO]:
-    """A file's bytes, through gzip if its name ends in .gz."""
+    """A file's bytes, unpacked if its name ends in .gz, .bz2 or .xz."""
     try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
+        unpack = _UNPACKERS.get(path.suffix.lower())
+        with unpack(path) if unpack else path.open("rb") as stream:
             yield cast(BinaryIO, stream)
-    except (OSError, EOFError, zlib.error) as error:
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         cause = getattr(error, "strerror", None) or error
         raise UserError(f"{path}: cannot be read: {cause}") from error
 
 
+def plain_file_name(path: Path) -> str:
+    return path.stem if path.suffix.lower() in _UNPACKERS else path.name
+
+
 def plain_suffix(path: Path) -> str:
     """The suffix that tells the format: .csv for both a.CSV and a.csv.gz."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+    return Path(plain_file_name(path)).suffix.lower()
 
 
-def _read_blocks(path: str | Path, encoding: str | None) -> Iterator[list[str]]:
+def _read_blocks(path: str | Path, encoding: str | None, as_json: bool) -> Iterator[list[str]]:
     if str(path) == "-":
         stream = _decoder(sys.stdin.buffer, encoding or "utf-8")
         try:
             # Line by line, so that each line is answered as it is typed.
-            yield from _split_blocks(stream.readline, "standard input")
+            yield from _split_blocks(stream.readline, "standard input", as_json)
         finally:
             stream.detach()
         return
@@ -59,7 +74,7 @@ def _read_blocks(path: str | Path, encoding: str | None) -> Iterator[list[str]]:
         encoding = encoding or _detect_encoding(source.read(), path)
         source.seek(0)
         with _decoder(source, encoding) as stream:
-            yield from _split_blocks(stream.read, str(path))
+            yield from _split_blocks(stream.read, str(path), as_json)
 
 
 def _detect_encoding(data: bytes, path: str | Path) -> str:
@@ -87,13 +102,13 @@ def _decoder(stream: BinaryIO, encoding: str) -> io.TextIOWrapper:
         raise UserError(f"--encoding {encoding} is unknown; try utf-8, gb18030 or big5") from None
 
 
-def _split_blocks(read: Callable[[int], str], name: str) -> Iterator[list[str]]:
+def _split_blocks(read: Callable[[int], str], name: str, as_json: bool) -> Iterator[list[str]]:
     done, rest = 0, ""
     try:
-        while block := read(_BLOCK):
+        while block := read(max(_BLOCK, len(rest))):
             block.encode()  # This fails just where a byte could not be decoded.
-            lines = (rest + block.replace("\ufeff", "")).split("\n")
-            if len(lines[0]) > MAX_LINE_LENGTH:
+            lines = (rest + (block if as_json else block.replace("\ufeff", ""))).split("\n")
+            if not as_json and len(lines[0]) > MAX_LINE_LENGTH:
                 raise UserError(
                     f"{name}, line {done + 1}: longer than the limit of "
                     f"{MAX_LINE_LENGTH:,} characters"

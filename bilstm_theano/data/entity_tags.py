@@ -1,0 +1,142 @@
+"""From texts with entities to sentences of tokens with BIO tags."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from typing import Any
+
+from bilstm_theano.data.entities import Entity, entities_in, holds_entities
+from bilstm_theano.data.examples import (
+    Example,
+    Source,
+    fault,
+    is_list,
+    mostly,
+    peek,
+    report_lines,
+    split_tags,
+)
+from bilstm_theano.data.reading import Reading
+from bilstm_theano.data.text.cutting import TextStyle, is_unspaced
+from bilstm_theano.data.text.sentences import sentence_offsets
+from bilstm_theano.errors import UserError
+
+_LONG_LINE = 100  # characters; a shorter one stays the example that its annotator saw
+_GOES_ON = re.compile("[IMEL]([-_].*)?|.+[-_][IMEL]", re.IGNORECASE)
+
+
+def with_tags(source: Source, reading: Reading) -> Iterator[Example]:
+    """The source's examples, with any texts that have entities, or tags by character, in tokens."""
+    sample, examples = peek(source.examples)
+    texts = [example.input for example in sample if isinstance(example.input, str)]
+    targets = [example.target for example in sample if isinstance(example.input, str)]
+    has_none = all(is_list(target) and not len(target) for target in targets)
+    if not texts or not (has_none or any(map(holds_entities, targets))):
+        pairs = zip(texts, targets, strict=True)
+        by_character = mostly(
+            isinstance(t, str | list) and len(split_tags(x)) < len(_listed(t)) for x, t in pairs
+        )
+        yield from map(_as_characters, examples) if by_character else examples
+        return
+    cut = "characters" if is_unspaced(" ".join(texts)) else "words"
+    style = reading.like or TextStyle(reading.options.input_symbols or cut)
+    settled: defaultdict[str, list[int]] = defaultdict(list)
+    for example in examples:
+        text = example.input or ""
+        try:
+            if not isinstance(text, str):
+                raise UserError("entities need a text, in which their offsets count")
+            text = text.replace("\ufeff", " ")
+            given = entities_in(example.target, text)
+        except UserError as error:
+            raise fault(reading.name, example.line, error, source.unit) from None
+        entities = _apart(given, len(text))
+        tokens = style.split(text)
+        places = _split_at(entities, token_offsets(text, tokens))
+        dropped, split = len(given) - len(entities), len(places) - len(tokens)
+        settled["dropped entities that are empty or overlap a longer one"] += [
+            example.line
+        ] * dropped
+        settled["split tokens at an entity's edge"] += [example.line] * split
+        tokens, tags = [text[a:b] for a, b in places], _tags(entities, places)
+        tagged = example._replace(input=tokens, target=tags, text=text)
+        # An intent belongs to the whole text.
+        yield from [tagged] if example.label is not None else sentences_of(tagged, _LONG_LINE)
+    for what, lines in settled.items():
+        report_lines(reading.name, what, lines, source.unit)
+
+
+def _listed(tags: Any) -> Any:
+    return split_tags(tags) if isinstance(tags, str) else tags
+
+
+def _as_characters(example: Example) -> Example:
+    """A text beside a tag for each of its characters, with or without its spaces."""
+    if isinstance(text := example.input, str) and isinstance(example.target, str | list):
+        has_spaces = len(text) == len(_listed(example.target))
+        return example._replace(input=list(text if has_spaces else "".join(split_tags(text))))
+    return example
+
+
+def sentences_of(example: Example, long_line: int = 0) -> Iterator[Example]:
+    """Cut a tagged text at line breaks, and its long lines into sentences; never within a span."""
+    text, tags = example.text or "", example.target
+    starts = [
+        line.start() + start
+        for line in re.finditer(r"\S.*", text)
+        for start, _ in (sentence_offsets(line[0]) if len(line[0]) > long_line else [(0, 0)])
+    ]
+    if len(starts) < 2:
+        yield example
+        return
+    places = token_offsets(text, example.input)
+    opening = set(starts)
+    firsts = (i for i, (start, _) in enumerate(places) if start in opening)
+    cuts = {0, len(places), *(i for i in firsts if not _GOES_ON.fullmatch(tags[i]))}
+    for a, b in pairwise(sorted(cuts)):
+        yield example._replace(
+            input=example.input[a:b],
+            target=tags[a:b],
+            features=[column[a:b] for column in example.features],
+            text=text[places[a][0] : places[b - 1][1]],
+        )
+
+
+def token_offsets(text: str, tokens: Iterable[str]) -> list[tuple[int, int]]:
+    offsets, end = [], 0
+    for token in tokens:
+        end = text.index(token, end) + len(token)
+        offsets.append((end - len(token), end))
+    return offsets
+
+
+def _apart(entities: list[Entity], size: int) -> list[Entity]:
+    """Of entities that overlap, the longer is kept, and of equals the first."""
+    taken, kept = bytearray(size), []
+    for entity in sorted(entities, key=lambda entity: entity.start - entity.end):
+        start, end = entity.start, entity.end
+        # Whatever was taken is at least as long, so it would cover one of the two ends.
+        if start < end and not taken[start] and not taken[end - 1]:
+            taken[start:end] = b"\1" * (end - start)
+            kept.append(entity)
+    return kept
+
+
+def _split_at(entities: list[Entity], places: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    edges = sorted({edge for entity in entities for edge in (entity.start, entity.end)})
+    inner = (edges[bisect_right(edges, a) : bisect_left(edges, b)] for a, b in places)
+    return [
+        piece
+        for (a, b), cuts in zip(places, inner, strict=True)
+        for piece in pairwise([a, *cuts, b])
+    ]
+
+
+def _tags(entities: list[Entity], places: Sequence[tuple[int, int]]) -> list[str]:
+    tags = ["O"] * len(places)
+    for start, end, kind, _ in entities:
+        first, stop = bisect_left(places, (start, 0)), bisect_left(places, (end, 0))
+        tags[first:stop] = [f"{'I' if i > first else 'B'}-{kind}" for i in range(first, stop)]
+    return tags

@@ -1,0 +1,35 @@
+"""The first sheet of a workbook that has anything on it."""
+
+import io
+from collections.abc import Iterator
+
+from bilstm_theano.data.reading import DataFile
+from bilstm_theano.data.tables.table import Row, Table, table_of_cells
+from bilstm_theano.data.text.lines import open_bytes
+from bilstm_theano.terminal import note
+
+
+def recognises(file: DataFile) -> bool:
+    return file.suffix in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+
+
+def read(file: DataFile) -> Table:
+    return table_of_cells(file, "a spreadsheet", rows(file))._replace(unit="row")
+
+
+def rows(file: DataFile) -> Iterator[Row]:
+    calamine = file.library("python_calamine", extra="excel")
+    with open_bytes(file.path) as stream:
+        data = io.BytesIO(stream.read())
+    try:
+        book = calamine.CalamineWorkbook.from_filelike(data)
+        sheets = map(book.get_sheet_by_name, book.sheet_names)
+        sheet = next((sheet for sheet in sheets if sheet.start is not None), None)
+        cells = sheet.to_python() if sheet else []
+    except calamine.CalamineError as error:
+        raise file.error(f"not a spreadsheet, or damaged ({error})") from None
+    if sheet and len(book.sheet_names) > 1:
+        note(f"{file.name}: of its {len(book.sheet_names)} sheets, only {sheet.name!r} is read")
+    for number, row in enumerate(cells, sheet.start[0] + 1 if sheet else 1):
+        # A sheet keeps every number as a float.
+        yield number, [str(c).removesuffix(".0") if isinstance(c, float) else str(c) for c in row]
