@@ -10,6 +10,15 @@ from bilstm_theano.options import flag, option_names, option_types
 _METAVARS = {int: "N", float: "X"}
 
 
+class _Several(argparse.Action):
+    """One value as it is, and several as a list."""
+
+    def __call__(self, parser: Any, namespace: Any, value: Any, flag: Any = None) -> None:
+        if (before := getattr(namespace, self.dest)) is not None:
+            value = [*before, value] if isinstance(before, list) else [before, value]
+        setattr(namespace, self.dest, value)
+
+
 def add_options(
     parser: argparse.ArgumentParser, title: str, group: Any, only: Collection[str] | None = None
 ) -> None:
@@ -28,6 +37,8 @@ def add_options(
         else:
             metavar = rules["metavar"] or _METAVARS.get(kind)
             settings = {"type": kind, "choices": rules["choices"], "metavar": metavar}
+            if item.name == "train":
+                settings["action"] = _Several
         section.add_argument(flag(item.name), default=None, help=text, **settings)
 
 

@@ -4,6 +4,7 @@ import argparse
 import json
 import re
 import sys
+from pathlib import Path
 
 from bilstm_theano.cli.arguments import add_options, given_options
 from bilstm_theano.data.read_options import ReadOptions
@@ -39,10 +40,8 @@ def run(args: argparse.Namespace) -> None:
 
     options = build(ReadOptions, given_options(args, ReadOptions))
     written: list[Example] = []
-    inputs = [
-        open_inputs(file, TASKS[args.task or "tag"].wanted, options)[0] for file in args.files
-    ]
-    corpus = build_corpus(inputs, written)
+    wanted = TASKS[args.task or "tag"].wanted
+    corpus = build_corpus(open_inputs(list(map(Path, args.files)), wanted, options), written)
     note(corpus.description)
     if args.to == "jsonl":
         lines = map(_as_json, export.records(corpus, written))

@@ -5,6 +5,7 @@ import argparse
 from bilstm_theano.cli.arguments import add_options, add_own_cell, given_options
 from bilstm_theano.cli.score import add_json_flag, print_scores
 from bilstm_theano.data.read_options import ReadOptions
+from bilstm_theano.options import option_names
 from bilstm_theano.terminal import note
 from bilstm_theano.training.train_options import RunOptions
 
@@ -21,13 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "file", metavar="FILE", help="labelled data, in any format that train reads"
     )
     add_json_flag(parser)
-    names = ["format", "encoding", "input_column", "target_column", "header", "label_part"]
-    add_options(
-        parser,
-        "reading the data (columns and label part as in training unless given)",
-        ReadOptions,
-        only=names,
-    )
+    names = [name for name in option_names(ReadOptions) if not name.endswith("_symbols")]
+    add_options(parser, "reading the data (as in training unless given)", ReadOptions, only=names)
     add_options(parser, "speed", RunOptions, only=["threads"])
 
 

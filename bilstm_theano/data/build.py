@@ -125,9 +125,10 @@ class _Builder:
             style = style_of_tokens(Counter(counts))
             tags = set(corpus.tags.symbols) if corpus.tags else {""}
             marks_words = tags <= set("BMIES") and ("B" in tags or tags == {"S"})
+            cut: Any = self.options.input_symbols or style.inputs
             style = replace(
                 style,
-                inputs=self.options.input_symbols or style.inputs,
+                inputs=cut,
                 segmentation=marks_words and style.inputs == "characters",
                 outputs=self.style.outputs,
                 unspaced_outputs=self.style.unspaced_outputs,

@@ -40,8 +40,9 @@ def with_tags(source: Source, reading: Reading) -> Iterator[Example]:
         )
         yield from map(_as_characters, examples) if by_character else examples
         return
-    cut = "characters" if is_unspaced(" ".join(texts)) else "words"
-    style = reading.like or TextStyle(reading.options.input_symbols or cut)
+    cut: Any = "characters" if is_unspaced(" ".join(texts)) else "words"
+    cut = reading.options.input_symbols or cut
+    style = reading.like or TextStyle(cut)
     settled: defaultdict[str, list[int]] = defaultdict(list)
     for example in examples:
         text = example.input or ""

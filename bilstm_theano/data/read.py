@@ -1,8 +1,8 @@
 """Reading a corpus from whatever the user has."""
 
-import os
 from importlib import import_module
 from os import PathLike
+from os.path import exists
 from pathlib import Path
 from typing import Any
 
@@ -33,23 +33,18 @@ def open_inputs(
     source: Any, wanted: Wanted, options: ReadOptions, like: TextStyle | None = None
 ) -> list[Input]:
     """A stream of examples for each file that `source` names."""
-    is_several = isinstance(source, list) and all(isinstance(s, str | PathLike) for s in source)
-    if not (is_several and any(os.path.exists(_paths(each)[0]) for each in source)):  # noqa: PTH110
-        source = [source]
+    is_several = isinstance(source, list) and source and all(map(_is_path, source))
     inputs: list[Input] = []
-    for each in source:
+    order = like.condition_columns if like else ()
+    for each in source if is_several else [source]:
         reading = Reading("data in memory", wanted, options, like)
         if paths := _paths(each):
             name = ",".join(map(str, paths))
             reading = DataFile(name, wanted, options, like, paths[0], tuple(paths[1:]))
         found = read_file(reading) if isinstance(reading, DataFile) else read_memory(each, reading)
         if isinstance(found, Table):
-            first = inputs[0][1] if inputs else None
-            found = examples_of(
-                found,
-                reading,
-                like.condition_columns if like else first.condition_columns if first else (),
-            )
+            found = examples_of(found, reading, order)
+            order = order or found.condition_columns
         if options.feature_columns and not found.has_features:
             raise reading.error("--feature-columns needs tagged tokens with further columns")
         inputs.append((reading, found))
@@ -59,6 +54,8 @@ def open_inputs(
 def read_file(file: DataFile) -> Source | Table:
     """The file's examples or rows, by the format that was given or the first that knows it."""
     told, wanted = file.options.format, file.wanted
+    if file.is_json and file.like:  # The format that a model keeps is its training file's.
+        told = None
     if told in ("csv", "tsv") and file.options.separator:
         told = "separated"
     for name, format in FORMATS.items():
@@ -76,6 +73,14 @@ def read_file(file: DataFile) -> Source | Table:
         f"it is in no format that holds {' and '.join(wanted.sides)}; give --format, or another "
         f"--task than {wanted.task}"
     )
+
+
+def _is_path(item: Any) -> bool:
+    """Whether an item of a list names a file, rather than being a text that lacks its label."""
+    if not isinstance(item, str):
+        return isinstance(item, PathLike)
+    is_there = exists(item)  # noqa: PTH110  (Path.exists fails on a long text)
+    return is_there or (item.isascii() and " " not in item and ("." in item or "/" in item))
 
 
 def _paths(source: Any) -> list[Path]:

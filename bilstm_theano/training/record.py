@@ -63,6 +63,8 @@ def earlier_record(folder: RunFolder, run: RunOptions) -> Record | None:
     record = read_json(folder.path / RECORD)
     if not all(isinstance(record.get(key), dict) for key in ("given", "options", "data")):
         raise UserError(f"{folder.path / RECORD} is damaged")
+    if "verbatim" not in record["options"]:  # Before format 3, all data was read so.
+        record["given"]["verbatim"] = True
     return record
 
 
@@ -97,14 +99,20 @@ def _refuse(differences: list[str]) -> None:
         )
 
 
+def _absolute(source: str | os.PathLike[str]) -> str:
+    paths = [str(source)] if Path(source).exists() else str(source).split(",")  # parallel files
+    return ",".join(str(Path(path).resolve()) for path in paths)
+
+
 def _recordable(given: Mapping[str, Any]) -> dict[str, Any]:
     """Paths become absolute, to serve from any folder. Data in memory is left out."""
-    recordable = {}
+    recordable: dict[str, Any] = {}
     for name, value in given.items():
+        several = isinstance(value, list) and all(isinstance(v, str | os.PathLike) for v in value)
         if name in _PATHS and isinstance(value, str | os.PathLike):
-            # Parallel files are given as a,b.
-            paths = [str(value)] if Path(value).exists() else str(value).split(",")
-            recordable[name] = ",".join(str(Path(path).resolve()) for path in paths)
+            recordable[name] = _absolute(value)
+        elif name in _PATHS and several:
+            recordable[name] = list(map(_absolute, value))
         elif name not in _PATHS | _ABOUT_THE_RUN:
             recordable[name] = value
     return recordable

@@ -18,7 +18,9 @@ class DataOptions:
     """Task and data"""
 
     task: str | None = option(None, "what to learn (default: tag)", choices=TASK_NAMES)
-    train: str | None = option(None, "training data; without any, a demo runs", metavar="PATH")
+    train: str | None = option(
+        None, "training data, once for each file; without any, a demo runs", metavar="PATH"
+    )
     dev: str | None = option(
         None, "data for early stopping (default: a part of --train)", metavar="PATH"
     )

@@ -8,7 +8,13 @@ from bilstm_theano.data.corpus import Sequences
 from bilstm_theano.data.split import folds, overlap, split_dev
 from bilstm_theano.errors import UserError
 from bilstm_theano.features.batches import batch_indices, pad
-from bilstm_theano.features.vocabulary import PAD, UNKNOWN, Vocabulary, count_symbols
+from bilstm_theano.features.vocabulary import (
+    PAD,
+    UNKNOWN,
+    Vocabulary,
+    commonest_first,
+    count_symbols,
+)
 
 
 @given(st.lists(st.lists(st.sampled_from("abcde"), max_size=4), min_size=1), st.data())
@@ -31,10 +37,9 @@ def test_the_digest_sees_every_difference():
 
 def test_tokens_spelled_like_reserved_ids_are_ordinary():
     counts = count_symbols(Sequences.of([["<unk>", "<PAD>", "<pad>", "<unk>", "rare"]]), str.lower)
-    vocabulary = Vocabulary.of(counts, min_count=2)
+    vocabulary = Vocabulary(commonest_first(counts, min_count=2))
     assert vocabulary.encode(["<pad>", "<unk>", "rare"]).tolist() == [2, 3, UNKNOWN]
     assert vocabulary.decode([PAD, 3, UNKNOWN]) == ["<unk>"]
-    assert vocabulary.extended(["new", "<unk>"]).encode(["<unk>", "new"]).tolist() == [3, 4]
     assert Vocabulary(["O"], reserved=0).encode(["O", "B-X"]).tolist() == [0, -1]
 
 

@@ -3,7 +3,8 @@ import sys
 
 
 def loaded_by(module):
-    code = f"import sys, bilstm_theano; old = set(sys.modules); import {module}; print(*set(sys.modules) - old)"
+    code = "import sys, bilstm_theano; old = set(sys.modules); "
+    code += f"import {module}; print(*set(sys.modules) - old)"
     return subprocess.check_output([sys.executable, "-c", code], text=True).split()
 
 

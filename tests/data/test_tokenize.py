@@ -1,4 +1,3 @@
-import json
 import unicodedata
 
 import pytest
@@ -7,7 +6,6 @@ from hypothesis import strategies as st
 from reading import read_corpus
 
 from bilstm_theano.data.text.cutting import TextStyle
-from bilstm_theano.errors import UserError
 
 TREEBANK = TextStyle(
     split_clitics=True, split_hyphens=True, split_currency=True, abbreviations=("mr.",)
@@ -89,10 +87,3 @@ def test_accents_are_the_same_however_they_were_saved():
     decomposed = unicodedata.normalize("NFD", "café한")
     corpus = read_corpus([(decomposed, "a"), ("café한", "b")], "classify")
     assert list(corpus.tokens) == [list("café한")] * 2
-
-
-def test_a_saved_style_is_checked():
-    assert TextStyle.from_json(json.loads(json.dumps(TREEBANK.as_json()))) == TREEBANK
-    for saved in (None, {"inputs": "bytes"}, {"abbreviations": [1]}, {"other": True}):
-        with pytest.raises(UserError, match="saved text style"):
-            TextStyle.from_json(saved)

@@ -3,14 +3,13 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import groupby
-from typing import Any, Literal
+from typing import Literal, get_args
 
-from bilstm_theano.errors import UserError
-
-CUTS = ("words", "whitespace", "characters")
+Cut = Literal["words", "whitespace", "characters"]
+CUTS = get_args(Cut)
 # Han and kana are written without spaces, and so are their full-width punctuation marks.
 UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
 _TIGHT = re.compile(f"[{UNSPACED}\u3001-\u303f\uff01-\uff65]")
@@ -22,15 +21,14 @@ _CURRENCIES = "$£€¥"
 # A no-break or ideographic space inside a ready-made token does not end it.
 _BETWEEN_SPACES = re.compile(r"\S(?:[^ \t\r\n]*\S)?")
 _LONG_RUN = re.compile(r"(?:[^\w\0-\x7f]|[\uff9e\uff9f]){64,}")  # that may be combining marks
-_LISTS = ("abbreviations", "condition_columns")
 
 
 @dataclass(frozen=True)
 class TextStyle:
     """How the training text was cut into symbols, so that any other text is cut alike."""
 
-    inputs: str = "words"  # words (punctuation split off), whitespace or characters
-    outputs: str = "words"
+    inputs: Cut = "words"  # words (punctuation split off), whitespace or characters
+    outputs: Cut = "words"
     keep_spaces: bool = False  # among input characters, a space is a symbol too
     segmentation: bool = False  # the tags are B, M, E and S, and mark words
     needs_segmenter: bool = False  # the inputs are words of a script that has no spaces
@@ -42,24 +40,6 @@ class TextStyle:
     target_first: bool = False  # the training file's column order, for files too small to tell
     condition_columns: tuple[str, ...] = ()  # of the training file, in the order the model reads
     multi_label: bool = False  # an example has any number of labels
-
-    def as_json(self) -> dict[str, Any]:
-        return asdict(self) | {name: list(getattr(self, name)) for name in _LISTS}
-
-    @classmethod
-    def from_json(cls, saved: Any) -> "TextStyle":
-        """Check and rebuild what `as_json` gave."""
-        if not isinstance(saved, dict) or not set(saved) <= {f.name for f in fields(cls)}:
-            raise UserError("the saved text style has unknown fields")
-        for name, value in saved.items():
-            if name in _LISTS:
-                valid = isinstance(value, list | tuple) and all(isinstance(v, str) for v in value)
-            else:
-                valid = value in CUTS if name in ("inputs", "outputs") else isinstance(value, bool)
-            if not valid:
-                raise UserError(f"the saved text style has a wrong value for {name}")
-        lists: dict[str, Any] = {name: tuple(saved.get(name, ())) for name in _LISTS}
-        return cls(**saved | lists)
 
     def split(self, text: str) -> list[str]:
         """The symbols of an input."""

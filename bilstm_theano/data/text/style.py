@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
+from typing import Any
 
-from bilstm_theano.data.text.cutting import TextStyle, is_unspaced
+from bilstm_theano.data.text.cutting import Cut, TextStyle, is_unspaced
 
 _MOST_ABBREVIATIONS = 200
 _COMMON_WORDS = 5_000
@@ -25,7 +26,7 @@ def style_of_tokens(counts: Counter[str]) -> TextStyle:
     return style if broken <= 0.1 * total else TextStyle("whitespace")
 
 
-def style_of_texts(texts: Sequence[str], cut: str | None) -> TextStyle:
+def style_of_texts(texts: Sequence[str], cut: Any) -> TextStyle:
     """The style for inputs such as these, or for the cut that the user chose."""
     if is_unspaced(" ".join(texts)):
         # Without spaces, segmented and unsegmented text give the same characters.
@@ -36,9 +37,7 @@ def style_of_texts(texts: Sequence[str], cut: str | None) -> TextStyle:
     return TextStyle(cut, keep_spaces=cut == "characters")
 
 
-def with_outputs(
-    style: TextStyle, outputs: Sequence[str | Sequence[str]], cut: str | None
-) -> TextStyle:
+def with_outputs(style: TextStyle, outputs: Sequence[str | Sequence[str]], cut: Any) -> TextStyle:
     """Add the cut for outputs such as these, chosen so that joining gives text of their kind."""
     texts = [output if isinstance(output, str) else " ".join(output) for output in outputs]
     whole = "\n".join(texts)
@@ -59,7 +58,7 @@ def with_outputs(
     return replace(style, outputs=chosen, unspaced_outputs=unspaced)
 
 
-def _cut_by_size(texts: Sequence[str]) -> str:
+def _cut_by_size(texts: Sequence[str]) -> Cut:
     chunks = [chunk for text in texts for chunk in text.split()]
     chunks_per_text = len(chunks) / max(len(texts), 1)
     if chunks_per_text > 1.5 and sum(map(len, chunks)) <= 2.2 * len(chunks):
