@@ -104,9 +104,7 @@ def _our_mode(mode: Mode | str | None) -> Mode:
         return Mode(linker, _Rewriter(is_watched=True))
     if isinstance(linker, VMLinker):
         return _MODE
-    raise UserError(
-        f"mode must be FAST_RUN, FAST_COMPILE, NanGuardMode or a MonitorMode, not {mode}"
-    )
+    raise UserError("mode must be FAST_RUN, FAST_COMPILE, NanGuardMode or a MonitorMode")
 
 
 def _filtered(value: Any, given: Any) -> Any:

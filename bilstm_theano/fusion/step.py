@@ -37,7 +37,9 @@ class Step:
             args = tuple(live[argument] for argument in value.args)
             if value.op == "switch" and args[0] is mask:
                 live[value] = self.builder.fit(args[1], value.width)
-            else:
-                live[value] = value if args == value.args else replace(value, args=args)
+            elif args == value.args:
+                live[value] = value
+            else:  # by the builder, so that a derivative finds the values that it repeats
+                live[value] = self.builder.make(value.op, *args, width=value.width, data=value.data)
         results = [live[result] for result in self.results]
         return replace(self, results=results, mask=mask.data, dense=self)

@@ -7,6 +7,7 @@ import numpy as np
 
 from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.errors import UserError
+from bilstm_theano.fusion import memory
 from bilstm_theano.model.description import describe, restore
 from bilstm_theano.model.files import current, read_arrays, read_json, write_arrays, write_json
 from bilstm_theano.recurrent.cell import Cell
@@ -27,10 +28,8 @@ def set_weights(task: Task, weights: Mapping[str, np.ndarray]) -> None:
 
 
 def frozen(weights: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Read-only weights are packed for the kernels once, not on every call."""
-    for array in weights.values():
-        array.setflags(write=False)
-    return weights
+    """Copies that cannot change, which kernels pack once and not on every call."""
+    return {name: memory.frozen(array) for name, array in weights.items()}
 
 
 def get_arrays(task: Task) -> dict[str, np.ndarray]:

@@ -128,7 +128,7 @@ class Trainer:
 
     def _end_epoch(self, folder: RunFolder | None) -> None:
         progress = self.progress
-        candidate = frozen({name: array.copy() for name, array in self._finite_weights().items()})
+        candidate = frozen(self._finite_weights())
         progress.end_epoch(len(self.train), self._score(candidate), self.options)
         line = progress.history[-1]
         is_best = progress.best_epoch == line["epoch"]

@@ -4,6 +4,7 @@ import os
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import aesara
 import numpy as np
@@ -14,6 +15,7 @@ from aesara.tensor.random.utils import RandomStream
 from aesara.tensor.shape import specify_broadcastable
 from differential import STOCK, assert_same, our_function, stock_function, with_gradients
 from fusion_checks import normal, random_mask, weight
+from platformdirs import user_cache_path
 
 import bilstm_theano as bt
 
@@ -224,11 +226,11 @@ import numpy as np, bilstm_theano as bt
 x = bt.tensor.fvector()
 bt.function([x], bt.tensor.tanh(x))(np.ones(5000, "float32"))
 """
-
-    def cached(folder, **environment):
-        run_python(code, BILSTM_THEANO_CACHE=str(folder), **environment)
-        return {path.name: path.read_bytes() for path in folder.iterdir()}
-
-    slow, both = cached(tmp_path, NUMBA_OPT="0"), cached(tmp_path)
-    # Either the setting is part of the key, or it has no effect on the code.
-    assert len(both) == 2 * len(slow) or slow == cached(tmp_path / "fresh")
+    usual = Path(os.environ.get("BILSTM_THEANO_CACHE") or user_cache_path("bilstm_theano"))
+    run_python(code)
+    run_python(code, BILSTM_THEANO_CACHE=str(tmp_path), NUMBA_OPT="0")
+    kernels = list(tmp_path.iterdir())
+    assert kernels
+    for path in kernels:  # either the setting is part of the key, or it has no effect on the code
+        twin = usual / path.name
+        assert not twin.exists() or twin.read_bytes() == path.read_bytes()

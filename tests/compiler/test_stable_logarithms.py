@@ -49,6 +49,14 @@ FORMS = {  # as written, and stable
         lambda z: T.log(softmax(z, axis=1).T.flatten()[::2]),
         lambda z: log_softmax(z, axis=1).T.flatten()[::2],
     ),
+    "one column": (
+        lambda z: T.log(1 - T.sigmoid(z)[:, 0]) + T.log1p(-T.sigmoid(z)[:, 1].flatten()),
+        lambda z: -T.softplus(z[:, 0]) - T.softplus(z[:, 1]),
+    ),
+    "picked, then reshaped": (
+        lambda z: T.log(T.sigmoid(z)[:2].T.flatten()),
+        lambda z: -T.softplus(-z[:2].T.flatten()),
+    ),
     "columns": (lambda z: T.logsumexp(z, axis=0), lambda z: log_sum_exp(z, 0)),
     "everything": (lambda z: T.logsumexp(z), lambda z: log_sum_exp(z.reshape((1, -1)), 1)[0]),
 }

@@ -1,5 +1,7 @@
 """The work around the recurrence, against NumPy."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 import scipy.special
@@ -177,6 +179,31 @@ def test_memory_is_reused_only_when_no_view_of_it_is_left():
     assert not np.shares_memory(view, second)
     del view
     assert memory.address(memory.empty((7, 77_777))) == where
+
+
+def test_memory_is_never_lent_twice_whatever_holds_it():
+    """Cycles, buffers and other threads change reference counts, and must change nothing else."""
+
+    def churn(mark):
+        held = []
+        for turn in range(300):
+            values = memory.empty((9000,))
+            values[...] = mark + turn
+            cycle = [[values, values[1:].T, memoryview(values), values.flat][turn % 4]]
+            cycle.append(cycle)
+            held = [*held[-5:], (mark + turn, cycle)]
+            del values, cycle
+            assert all(holder[0][-1] == expected for expected, holder in held)
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(churn, [0, 1000, 2000]))
+
+
+def test_a_frozen_array_cannot_be_unlocked():
+    values = memory.frozen(normal(2, 3))
+    assert memory.is_frozen(values) and np.array_equal(values, normal(2, 3))
+    with pytest.raises(ValueError, match="WRITEABLE"):
+        values.setflags(write=True)
 
 
 def test_work_on_several_threads_keeps_its_order_and_reads_only_a_little_ahead():

@@ -220,6 +220,11 @@ def test_a_fused_graph_runs_in_aesaras_own_mode_too():
     assert_close(theirs(X, M), bt.function([seq_x, mask], gradients)(X, M))
 
 
+def test_the_gradient_reads_the_gates_that_the_forward_pass_saved():
+    forward, gradient = kernel_source(bt.LSTM(2, 3)(seq_x, mask)).split(": gradient")
+    assert "sigmoid(" in forward and "sigmoid(" not in gradient and "switch(" not in forward
+
+
 def test_names_stay_out_of_generated_code():
     x = T.ftensor3("import os")
     source = kernel_source(bt.RNN(2, 3, name="a\nimport os")(x))

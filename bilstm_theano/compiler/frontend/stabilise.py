@@ -3,8 +3,8 @@
     log(softmax(z))    log(sigmoid(z))    log(1 - sigmoid(z))    log(sum(exp(z)))    log(1 + exp(z))
 
 `grad` may have come first. It turns `log(p)` into `g / p`, and later multiplies by a factor that is
-as small or as large as `p`. So there are two rules: one takes the logarithm without forming `p`,
-and the other cancels `p` against that factor.
+as small or as large as `p`. So one rule takes the logarithm without forming `p`,
+and another cancels `p` against that factor.
 """
 
 from collections.abc import Sequence
@@ -14,12 +14,12 @@ from typing import Any, NamedTuple
 
 from aesara import scalar, tensor
 from aesara.gradient import DisconnectedGrad, disconnected_grad
-from aesara.graph import Apply, Constant, Variable
+from aesara.graph import Apply, Constant, Op, Variable
 from aesara.scan.op import Scan
 from aesara.tensor import subtensor
 from aesara.tensor.elemwise import DimShuffle, Elemwise
 from aesara.tensor.math import MaxAndArgmax, Sum
-from aesara.tensor.shape import Reshape, SpecifyShape, Unbroadcast
+from aesara.tensor.shape import Reshape, Shape, SpecifyShape, Unbroadcast
 from aesara.tensor.special import Softmax, SoftmaxGrad, log_softmax
 
 from bilstm_theano.compiler.frontend.rebuild import Rebuilt, rebuild, with_step
@@ -54,7 +54,7 @@ def _stable(old: Apply, new: Rebuilt) -> Sequence[Variable]:
         if step != op.inner_outputs:
             return with_step(op, op.inner_inputs, step).make_node(*node.inputs).outputs
     output = node.outputs[0]
-    for rule in (_logarithm, _cancelled):
+    for rule in (_logarithm, _complement, _cancelled):
         if (result := rule(output)) is not None:
             return [output.type.filter_variable(result.astype(output.dtype))]
     return node.outputs
@@ -66,7 +66,28 @@ def _logarithm(variable: Variable) -> Variable | None:
             return reduce(add, _log_terms(p))
         case scalar.Log1p(), x if _operands(x, scalar.Exp):
             return reduce(add, _log_terms(1 + x))
+        case scalar.Log1p(), x if (p := _operands(x, scalar.Neg)) and _is_sigmoid(p[0]):
+            return reduce(add, _log_terms(_one_minus(p[0])))
     return None
+
+
+def _complement(variable: Variable) -> Variable | None:
+    """`1 - sigmoid(z)[i]` as `(1 - sigmoid(z))[i]`, the one spelling that the other rules know."""
+    match _parts(variable):
+        case scalar.Sub(), one, p if _is_one(one) and _is_sigmoid(p):
+            return _one_minus(p) if isinstance(p.owner.op, _VIEWS) else None
+        case scalar.Add(), one, x if _is_one(one) and (negated := _operands(x, scalar.Neg)):
+            return _one_minus(negated[0]) if _is_sigmoid(negated[0]) else None
+    return None
+
+
+def _one_minus(p: Variable) -> Variable:
+    op, (first, *others) = p.owner.op, p.owner.inputs
+    return op(_one_minus(first), *others) if isinstance(op, _VIEWS) else 1 - p
+
+
+def _is_sigmoid(p: Variable) -> bool:
+    return (source := _source(p)) is not None and source.function == "sigmoid"
 
 
 def _source(p: Variable) -> _Source | None:
@@ -181,7 +202,9 @@ def _fractions(g: Variable, sources: list[_Source]) -> list[Fraction]:
             case scalar.Second(), like, x:
                 terms = [(tensor.fill(like, n), d) for n, d in split(x)]
             case DimShuffle() | Reshape() | SpecifyShape() as op, x, *rest if is_whole(x):
-                terms = [(op(n, *rest), d if d is None else op(d, *rest)) for n, d in split(x)]
+                terms = [
+                    (op(n, *rest), d if d is None else _viewed(d, op, rest)) for n, d in split(x)
+                ]
             case op, base, x, *index if type(op) in _GATHERS and is_gathered(x, op, index):
                 terms = split(base) + [
                     (op(tensor.zeros_like(base), n, *index), d if d is None else d.owner.inputs[0])
@@ -205,6 +228,28 @@ def _fractions(g: Variable, sources: list[_Source]) -> list[Fraction]:
         )
 
     return split(g)
+
+
+def _viewed(variable: Variable, op: Op, rest: list[Variable]) -> Variable:
+    """`op(variable, *rest)`. A gradient's view undoes the value's, and then neither is needed."""
+    match op, *_parts(variable):
+        case Reshape(), Reshape(), inner, _ if _parts(rest[0])[:1] == (Shape(),):
+            if _have_one_shape(rest[0].owner.inputs[0], inner):
+                return inner
+        case DimShuffle(new_order=back), DimShuffle(new_order=there), inner:
+            if [axis if axis == "x" else there[axis] for axis in back] == list(range(inner.ndim)):
+                return inner
+    return op(variable, *rest)
+
+
+def _have_one_shape(p: Variable, q: Variable) -> bool:
+    """As the same variable has, or the same view of `s` and of `1 - s`."""
+    match _parts(p), _parts(q):
+        case (op, a, *rest), (other, b, *same) if isinstance(op, _VIEWS) and p is not q:
+            return op == other and rest == same and _have_one_shape(a, b)
+        case _, (scalar.Sub(), one, s) if _is_one(one) and s is p:
+            return True
+    return p is q
 
 
 def _parts(variable: Variable) -> tuple[Any, ...]:
