@@ -89,6 +89,17 @@ FRAGMENTS = [
     "label",
 ]
 FRAGMENTS += ["__label__", "-DOCSTART-", '{"text":', '"label":', "null", "#fff", "|||", "\t_" * 9]
+FRAGMENTS += [
+    "nlu:\n",
+    "- intent: ",
+    "  examples: ",
+    "## intent:a\n",
+    "- ",
+    "[a](b)",
+    ";;;",
+    "a(2) ",
+    "_",
+]
 
 
 @settings(reusing_the_folder, max_examples=300)
@@ -103,3 +114,28 @@ def test_junk_gives_a_corpus_or_a_message(read, text, task, name):
         assert len(corpus) > 0
         for part in (corpus.tokens, corpus.tags, corpus.labels, corpus.outputs):
             assert part is None or (len(part) == len(corpus) and part.lengths.min() > 0)
+
+
+KEYS = "text label labels spans entities start end type data annotations result value from_name "
+KEYS += "tokens tags intent answer target token_features choices"
+values = st.recursive(
+    st.sampled_from([None, True, 0, 1, 3, -1, 0.5, "", "a b", "O", "accept", "[0, 1]", "好"]),
+    lambda inner: (
+        st.lists(inner, max_size=3)
+        | st.dictionaries(st.sampled_from(KEYS.split()), inner, max_size=4)
+    ),
+    max_leaves=8,
+)
+TASKS = st.sampled_from(["tag", "tag", "classify", "generate", "seq2seq"])
+
+
+@settings(reusing_the_folder, max_examples=200)
+@given(
+    st.lists(st.tuples(values, values), min_size=1, max_size=2),
+    st.sampled_from(KEYS.split()),
+    TASKS,
+)
+def test_junk_records_give_a_corpus_or_a_message(read, rows, key, task):
+    records = [{"text": "a b", key: one, "label": other} for one, other in rows]
+    with contextlib.suppress(UserError):
+        assert len(read("\n".join(map(json.dumps, records)), task, "a.jsonl")) > 0

@@ -155,3 +155,85 @@ def test_conlleval_files():
     assert read_predictions("f", lines) == ([["B-PER", "O"], ["O"]], [["B-LOC", "O"], ["O"]])
     with pytest.raises(UserError, match="share no tag"):
         read_predictions("f", CLEAN.split("\n"))
+
+
+@pytest.mark.parametrize(
+    ("tags", "options"),
+    [
+        ("PER-B PER-I O LOC-B", {}),
+        ("PER_B PER_I O LOC_B", {}),
+        ("b-PER i-PER o b-LOC", {}),
+        ("PER PER O LOC", {}),
+        ("1 2 0 3", {"tag_names": "O,B-PER,I-PER,B-LOC"}),
+    ],
+)
+def test_tags_spelled_otherwise(read, tags, options):
+    text = "".join(map("{} {}\n".format, ["Ann", "Lee", "left", "Oslo"], tags.split()))
+    assert read(text, "tag", **options).tags[0] == ["B-PER", "I-PER", "O", "B-LOC"]
+    assert read(text, "tag", verbatim=True).tags[0] == tags.split()
+
+
+def test_parts_of_speech_with_a_rare_o_mark_no_spans(read):
+    text = "we/O saw/V the/D big/A red/A bus/N\n"
+    assert read(text, "tag").tags[0] == list("OVDAAN")
+
+
+def test_numbered_tags_need_their_names(read):
+    text = '{"tokens": ["to", "Rome"], "tags": [0, 3]}'
+    with pytest.raises(UserError, match="--tag-names"):
+        read(text, "tag")
+    with pytest.raises(UserError, match=r"line 1: --tag-names has 2 names.*none for 3"):
+        read(text, "tag", tag_names="O,B-X")
+
+
+@pytest.mark.parametrize("last", ["O O O", "O B-LOC O", "1 0 1", "_ _ NoSpace"])
+def test_a_last_column_that_may_not_be_the_tags_is_asked_about(read, last):
+    text = "Bank B-ORG {}\nOslo I-ORG {}\nRome B-LOC {}\n".format(*last.split())
+    with pytest.raises(UserError, match=r"column 2 and column 3.*--target-column"):
+        read(text, "tag")
+
+
+def test_entities_after_chunks_are_the_tags(read):
+    assert read("Ann N B-NP B-PER\nleft V B-VP O\n", "tag").tags[0] == ["B-PER", "O"]
+
+
+@pytest.mark.parametrize(
+    ("text", "tokens", "tags"),
+    [
+        ("New_York_NP left_V\n", "New_York left", "NP V"),
+        ("19980101-01-001-001/m  [杭州/ns  机场/n]ns  [/w\n", "杭州 机场 [", "ns n w"),
+        ("到达/o 杭州/ns 成都/ns\n", "到 达 杭 州 成 都", "O O B-ns I-ns B-ns I-ns"),
+        ("到 杭州\tO B-L I-L\n", "到 杭 州", "O B-L I-L"),
+        ("text_a\tlabel\n杭\x02州\tB-L\x02I-L\n", "杭 州", "B-L I-L"),
+    ],
+)
+def test_a_sentence_on_each_line(read, text, tokens, tags):
+    corpus = read(text, "tag")
+    assert (corpus.tokens[0], corpus.tags[0]) == (tokens.split(), tags.split())
+
+
+def test_columns_with_no_blank_lines_are_cut_at_full_stops(read):
+    corpus = read("Dr. B-PER\nLee I-PER\nleft O\n. O\n" * 3, "tag")
+    assert list(corpus.tokens) == [["Dr.", "Lee", "left", "."]] * 3
+
+
+@pytest.mark.parametrize(
+    ("text", "column"),
+    [
+        ("word,pos,tag\nAnn,N,B-PER\nleft,V,O\n", "pos"),
+        ('{"tokens": ["Ann", "left"], "pos": ["N", "V"], "tags": ["B-PER", "O"]}', "pos"),
+        (conllu(("1", "Ann", "_", "NOUN", "N"), ("2", "left", "_", "VERB", "V")), "xpos"),
+    ],
+)
+def test_further_columns_are_features(read, text, column):
+    assert [list(each) for each in read(text, "tag", feature_columns=column).features] == [
+        [["N", "V"]]
+    ]
+
+
+@pytest.mark.parametrize(
+    "text", ["今天的天气实在是很不错 我们一起去公园散步吧\n" * 3, "one\ntwo\n"]
+)
+def test_no_format_takes_whatever_is_left(read, text):
+    with pytest.raises(UserError, match="--"):
+        read(text, "tag")

@@ -32,10 +32,15 @@ _DOCUMENT_START = "-DOCSTART-"
 
 
 def recognises(file: DataFile) -> bool:
-    """Most lines have the same few cells."""
+    """Most lines have the same few cells, which are not whole texts."""
     if file.wanted.target != "tags" or not file.filled:
         return False
     grid = Grid.of(file.name, file.sample)
+    if grid.width == 2 and _has_no_breaks(file.sample):
+        columns = list(zip(*grid.sample, strict=True))
+        is_long = any(len("".join(column)) > 10 * len(column) for column in columns)
+        if is_long and not any(map(span_types, columns)):
+            return False
     return grid.width > 1 and 2 * len(grid.sample) >= sum(line[0] != "#" for line in file.filled)
 
 

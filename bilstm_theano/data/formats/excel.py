@@ -23,7 +23,7 @@ def rows(file: DataFile) -> Iterator[Row]:
         data = io.BytesIO(stream.read())
     try:
         book = calamine.CalamineWorkbook.from_filelike(data)
-        sheets = map(book.get_sheet_by_name, book.sheet_names)
+        sheets = (book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names)
         sheet = next((sheet for sheet in sheets if sheet.start is not None), None)
         cells = sheet.to_python() if sheet else []
     except calamine.CalamineError as error:

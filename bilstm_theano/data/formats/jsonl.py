@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from bilstm_theano.data.entities import holds_entities
 from bilstm_theano.data.examples import fault
 from bilstm_theano.data.reading import DataFile
 from bilstm_theano.data.tables.header import plain_name, usual_names
@@ -32,19 +33,28 @@ def records(file: DataFile) -> tuple[Iterator[tuple[int, Any]], str]:
         filled = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
         return ((number, _decode(file.name, number, line)) for number, line in filled), "line"
     whole = _decode(file.name, 1, "\n".join(lines))
-    is_record = isinstance(whole, dict) and any(
-        plain_name(key) in usual_names(file.wanted)[0] and isinstance(value, str | list)
-        for key, value in whole.items()
-    )
-    listed = [] if is_record else _longest_list(whole)
+    names = {"data", *usual_names(file.wanted)[0]}
+    listed = whole if isinstance(whole, list) and _are_records(whole, None) else []
+    if isinstance(whole, dict) and not _are_records([whole], names):
+        listed = max(
+            (each for each in _lists(whole) if _are_records(each, names)), key=len, default=[]
+        )
     return enumerate(listed or [whole], 1), "example" if listed else "line"
 
 
-def _longest_list(value: Any, depth: int = 2) -> list[Any]:
+def _are_records(items: list[Any], names: set[str] | None) -> bool:
+    """Whether the first item is a pair, or an object: one with an input, if `names` are given."""
+    if items and isinstance(items[0], dict):
+        inputs = (key for key, value in items[0].items() if not _lists(value) or key == "tokens")
+        return names is None or not names.isdisjoint(map(plain_name, inputs))
+    return bool(items) and isinstance(items[0], list) and not holds_entities(items)
+
+
+def _lists(value: Any, depth: int = 2) -> list[list[Any]]:
+    """The lists of lists or objects within an object."""
     if isinstance(value, dict) and depth:
-        return max((_longest_list(each, depth - 1) for each in value.values()), key=len, default=[])
-    is_records = isinstance(value, list) and value and isinstance(value[0], dict | list)
-    return value if is_records else []
+        return [found for each in value.values() for found in _lists(each, depth - 1)]
+    return [value] if isinstance(value, list) and _are_records(value, None) else []
 
 
 def _decode(name: str, first_line: int, text: str) -> Any:

@@ -55,7 +55,7 @@ def is_header(
 
     below = map(Counter, zip(*later, strict=False))
     columns = [(cell, seen) for cell, seen in zip(row, below, strict=False) if cell]
-    if any(all(map(_is_numeric, seen)) for _, seen in columns):
+    if any(any(seen) and all(map(_is_numeric, filter(None, seen))) for _, seen in columns):
         return True
     many, known = (
         len(later) >= _MANY_ROWS,
