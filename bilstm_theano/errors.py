@@ -1,5 +1,18 @@
 """The one error that users are meant to see."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class UserError(ValueError):
     """A fault in the input, whose message names the cause. Commands print it with no traceback."""
+
+
+@contextmanager
+def needing_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Around the import of a library that only some users install."""
+    try:
+        yield
+    except ImportError as error:
+        command = f'pip install "bilstm-theano[{extra}]"'
+        raise UserError(f"{purpose} needs: {command} ({error})") from None

@@ -154,7 +154,7 @@ def _files(option: str, value: Any) -> tuple[Path, ...]:
     match option:
         case "init_from":
             paths = [Path(value, DESCRIPTION), Path(value, WEIGHTS)]
-        case "vectors":
+        case "vectors" | "encoder":
             paths = [Path(value), *sorted(Path(value).glob("*"))]
         case "cell":
             paths = [Path(value.rpartition(":")[0])]

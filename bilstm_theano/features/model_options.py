@@ -6,6 +6,7 @@ from bilstm_theano.cell_names import CHOICES, names_a_file
 from bilstm_theano.options import option
 
 _TEXT = "text as input"
+PRETRAINED = ("vectors", "encoder")  # options that name a path or a model, and may stay None
 
 
 @dataclass(frozen=True)
@@ -29,8 +30,15 @@ class ModelOptions:
     )
     vectors: str | None = option(
         None,
-        "pretrained word vectors: a GloVe, word2vec or fastText file",
-        metavar="PATH",
+        "pretrained word vectors: a model's name on the Hugging Face hub or its folder, or a "
+        "GloVe, word2vec or fastText file",
+        metavar="NAME",
+        needs=_TEXT,
+    )
+    encoder: str | None = option(
+        None,
+        "also read a frozen transformer's states: its name on the Hugging Face hub, or its folder",
+        metavar="NAME",
         needs=_TEXT,
     )
     normalize: bool = option(

@@ -11,6 +11,7 @@ from bilstm_theano.data.corpus import Sequences
 from bilstm_theano.data.limits import MAX_OUTPUT_LENGTH
 from bilstm_theano.errors import UserError
 from bilstm_theano.features.ngrams import MAX_BUCKETS
+from bilstm_theano.features.pretrained.source import Source
 from bilstm_theano.features.respelling import Respelling
 from bilstm_theano.features.vocabulary import Vocabulary
 from bilstm_theano.terminal import note
@@ -31,6 +32,7 @@ class Schema:
     scheme: Literal["plain", "BIO", "IOB1", "IOE", "BIOES", "BMES", "BILOU"] = "plain"
     buckets: int = 0  # rows of the n-gram table
     longest_output: int = 0
+    pretrained: dict[str, Source] = field(default_factory=dict)  # by the option that names it
 
     def __post_init__(self) -> None:
         if len(self.mean) != len(self.deviation) or not all(x > 0 for x in self.deviation):

@@ -16,6 +16,7 @@ from bilstm_theano.features.batches import Encoded
 from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.features.schema import Schema
 from bilstm_theano.inputs.pieces import Pieces
+from bilstm_theano.inputs.pretrained import channels_of
 
 if TYPE_CHECKING:
     from bilstm_theano.networks.network import Bottom
@@ -48,6 +49,7 @@ class Input(ABC):
 
     def __init__(self, options: ModelOptions, style: TextStyle, schema: Schema):
         self.options, self.style, self.schema = options, style, schema
+        self.pretrained = channels_of(schema.pretrained, style)
 
     @classmethod
     @abstractmethod

@@ -58,7 +58,7 @@ class Text(Input):
         return learnt
 
     def network(self, weights: "Weights") -> "Encoder":
-        from bilstm_theano.networks.encoder import Channel, Embedding, Encoder, Spelling
+        from bilstm_theano.networks.encoder import Channel, Embedding, Encoder, Features, Spelling
 
         options, schema = self.options, self.schema
         channels: list[Channel] = [
@@ -68,6 +68,7 @@ class Text(Input):
             channels += [Embedding(weights, "bigrams", len(schema["bigrams"]), _BIGRAM_EMBEDDING)]
         if options.chars:
             channels += [Spelling(weights, len(schema["characters"]))]
+        channels += [Features(each.source.size, each.name) for each in self.pretrained]
         return Encoder(weights, channels, options.hidden, options.layers, options.bidirectional)
 
     def read(self, items: list[Any], cutting: Cutting) -> Given:
@@ -105,6 +106,8 @@ class Text(Input):
             parts.append(words_part("bigrams", bigrams_of(tokens), schema["bigrams"], options))
         if options.chars:
             parts.append(spellings_part(tokens, schema["characters"]))
+        is_data_set = bool(corpus.description)  # and not the texts given to `predict`
+        parts += [each.part(tokens, is_read_again=is_data_set) for each in self.pretrained]
         return Encoded(tokens.lengths, parts)
 
     def samples(self, rng: np.random.Generator) -> list[Any]:

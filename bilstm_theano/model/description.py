@@ -12,7 +12,7 @@ from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.data.text.cutting import TextStyle
 from bilstm_theano.errors import UserError
 from bilstm_theano.features.marks import is_mark
-from bilstm_theano.features.model_options import ModelOptions
+from bilstm_theano.features.model_options import PRETRAINED, ModelOptions
 from bilstm_theano.features.schema import Schema
 from bilstm_theano.options import build, check_choice
 from bilstm_theano.recurrent.cell import Cell
@@ -69,7 +69,8 @@ def restore(saved: dict[str, Any], cell: Cell | None = None) -> tuple[Task, Read
     inputs = {each.part: each for each in kind.input_kinds}
     check_choice("input", known.input, inputs)
     options = build(ModelOptions, asdict(known.options))
-    if missing := [name for name, x in asdict(options).items() if x is None and name != "vectors"]:
+    unset = [name for name, value in asdict(options).items() if value is None]
+    if missing := [name for name in unset if name not in PRETRAINED]:
         raise UserError(f"it has no value for {missing[0]}")
     check_same_cell(known.own_cell, known.cell_fingerprint, cell)
     task = kind(inputs[known.input], options, known.style, known.schema).build(cell, None)

@@ -41,13 +41,13 @@ class Spelling:
 
 
 class Features:
-    """The user's own vectors, in place of text."""
+    """Vectors that come with the batch: the user's own, or a pretrained model's."""
 
-    def __init__(self, n_in: int):
-        self.n_out = n_in
+    def __init__(self, n_in: int, name: str = "features"):
+        self.n_out, self.name = n_in, name
 
     def __call__(self, feed: Feed, text: Padded) -> Tensor:
-        return text.vectors("features")
+        return text.vectors(self.name)
 
 
 Channel = Embedding | Spelling | Features

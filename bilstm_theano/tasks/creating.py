@@ -8,6 +8,10 @@ import numpy as np
 from bilstm_theano.data.corpus import Corpus
 from bilstm_theano.errors import UserError
 from bilstm_theano.features.model_options import ModelOptions
+from bilstm_theano.features.pretrained.hub import names_model
+from bilstm_theano.features.pretrained.source import Source
+from bilstm_theano.features.pretrained.states import find_encoder
+from bilstm_theano.features.pretrained.table import read_table
 from bilstm_theano.features.schema import Schema
 from bilstm_theano.features.vectors import read_vectors
 from bilstm_theano.features.words import normal_form
@@ -26,16 +30,21 @@ def create(
     options = settle(given, kind.sizes(train), kind.choices(given, train))
     reads = next(each for each in kind.input_kinds if getattr(train, each.part) is not None)
     schema = _learn(kind, reads, options, train)
-    if given.vectors:
-        words, vectors = _pretrained(given.vectors, options, schema, train)
+    sources, table = _sources(given)
+    schema = replace(schema, pretrained=sources)
+    if file := given.vectors if table is None else None:
+        words, vectors = _from_file(file, options, schema, train)
         if given.embedding not in (None, size := vectors.shape[1]):
-            raise UserError(f"{given.vectors} has vectors of size {size}: leave --embedding out")
+            raise UserError(f"{file} has vectors of size {size}: leave --embedding out")
         options = replace(options, embedding=size)
         schema = schema.extended(
             replace(schema, vocabularies=schema.vocabularies | {"words": words})
         )
     task = kind(reads, options, train.style, schema).build(cell, np.random.default_rng(seed))
-    if given.vectors:
+    for channel in task.input.pretrained:
+        assert train.tokens is not None
+        channel.fill(schema.respelled(train.tokens), table)
+    if file:
         task.params["words.embeddings"].get_value(borrow=True)[schema["words"].encode(words)] = (
             vectors
         )
@@ -72,7 +81,17 @@ def _counted(task: Task, train: Corpus) -> Task:
     return task
 
 
-def _pretrained(
+def _sources(given: ModelOptions) -> tuple[dict[str, Source], np.ndarray | None]:
+    """The pretrained models that the options name, and the table of subwords if there is one."""
+    sources, table = {}, None
+    if given.vectors and names_model(given.vectors):
+        sources["vectors"], table = read_table(given.vectors)
+    if given.encoder:
+        sources["encoder"] = find_encoder(given.encoder)
+    return sources, table
+
+
+def _from_file(
     path: str, options: ModelOptions, schema: Schema, train: Corpus
 ) -> tuple[list[str], np.ndarray]:
     def form(word: str) -> str | None:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from bilstm_theano.data.corpus import Corpus
 from bilstm_theano.errors import UserError
-from bilstm_theano.features.model_options import ModelOptions
+from bilstm_theano.features.model_options import PRETRAINED, ModelOptions
 from bilstm_theano.options import flag
 
 
@@ -26,7 +26,7 @@ class Sizes(NamedTuple):
 
 
 # What any task that reads text can use.
-TEXT_CHOICES = {"vectors": None, "normalize": False, "chars": False, "bigrams": False}
+TEXT_CHOICES = dict.fromkeys(PRETRAINED) | {"normalize": False, "chars": False, "bigrams": False}
 
 _FEWEST_EPOCHS, _FEWEST_UPDATES = 5, 1200
 # A small corpus gets smaller batches, and then more epochs, to reach this many updates an epoch.
@@ -38,7 +38,7 @@ _USUAL_BATCH, _SYMBOLS_PER_BATCH = 32, 2000
 
 def settle(options: ModelOptions, sizes: Sizes, choices: dict[str, Any]) -> ModelOptions:
     """The options with none left open, refusing those that the task or data cannot use."""
-    defaults = sizes._asdict() | {"pooling": "max", "vectors": None} | choices
+    defaults = sizes._asdict() | {"pooling": "max"} | dict.fromkeys(PRETRAINED) | choices
     if options.dropout == 0:
         defaults["word_dropout"] = 0.0
     left_open: dict[str, Any] = {}

@@ -18,6 +18,7 @@ from bilstm_theano.fusion.together import map_together
 from bilstm_theano.heads.decode_options import DecodeOptions
 from bilstm_theano.heads.head import Dev, Head, Question, Record, Run, SecondHead
 from bilstm_theano.inputs.input import Cutting, Given, Input, is_blank
+from bilstm_theano.inputs.pretrained import Pretrained
 from bilstm_theano.metrics.scores import Scores
 from bilstm_theano.tasks.defaults import Sizes
 
@@ -82,7 +83,8 @@ class Task:
     @property
     def counted(self) -> dict[str, np.ndarray]:
         """Arrays that are saved beside the weights, but not trained."""
-        return {name: array for head in self.heads for name, array in head.counted.items()}
+        holders: list[Head | Pretrained] = [*self.heads, *self.input.pretrained]
+        return {name: array for each in holders for name, array in each.counted.items()}
 
     @property
     def chosen(self) -> dict[str, np.ndarray]:

@@ -10,6 +10,8 @@ from typing import Any
 from bilstm_theano import __version__
 from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.errors import UserError
+from bilstm_theano.features.model_options import PRETRAINED
+from bilstm_theano.features.pretrained.hub import is_hub_name
 from bilstm_theano.fusion.threads import thread_count
 from bilstm_theano.model.files import read_json
 from bilstm_theano.options import flag, option_names
@@ -22,7 +24,7 @@ _LIBRARIES = ("aesara", "numba", "numpy", "safetensors")
 _ABOUT_THE_RUN = set(option_names(RunOptions))
 # What the reader is told matters only through the data's hashes.
 _MAY_CHANGE = {"epochs", "patience", *SPLIT_NAMES, *option_names(ReadOptions)}
-_PATHS = {"vectors", "init_from", *SPLIT_NAMES}
+_PATHS = {*PRETRAINED, "init_from", *SPLIT_NAMES}
 
 
 def make_record(
@@ -109,7 +111,9 @@ def _recordable(given: Mapping[str, Any]) -> dict[str, Any]:
     recordable: dict[str, Any] = {}
     for name, value in given.items():
         several = isinstance(value, list) and all(isinstance(v, str | os.PathLike) for v in value)
-        if name in _PATHS and isinstance(value, str | os.PathLike):
+        if name in PRETRAINED and isinstance(value, str) and is_hub_name(value):
+            recordable[name] = value
+        elif name in _PATHS and isinstance(value, str | os.PathLike):
             recordable[name] = _absolute(value)
         elif name in _PATHS and several:
             recordable[name] = list(map(_absolute, value))

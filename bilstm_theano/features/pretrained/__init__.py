@@ -1,0 +1,1 @@
+"""Vectors for tokens from a model that someone else trained. Its libraries are extras."""
