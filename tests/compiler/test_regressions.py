@@ -186,7 +186,7 @@ def run_python(code, given=b"", **environment):
 def test_functions_go_to_another_process():
     h = masked_rnn(mask)
     deep = h
-    for _ in range(400):  # more than pickle's recursion would take
+    for _ in range(200):  # too deep for pickle's recursion on Python 3.11, but not for grad's
         deep = deep[::-1]
     functions = [
         bt.function([seq_x, mask], with_gradients([each], [U])) for each in (bt.fuse(h), deep)
