@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import cached_property
 
 import numpy as np
 
@@ -27,6 +28,10 @@ class Vocabulary:
     def decode(self, ids: Iterable[int]) -> list[str]:
         """The symbols of the ids that are not reserved."""
         return [self.symbols[i - self.reserved] for i in ids if i >= self.reserved]
+
+    @cached_property
+    def has_both_cases(self) -> bool:
+        return any(map(str.isupper, self.symbols)) and any(map(str.islower, self.symbols))
 
     def __contains__(self, symbol: str) -> bool:
         return symbol in self._ids

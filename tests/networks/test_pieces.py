@@ -2,13 +2,13 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from bilstm_theano.networks.classifier import Pooling
 from scipy.special import log_softmax, softmax
 
 import bilstm_theano as bt
 from bilstm_theano.networks.attention import Memory, attend, recall
 from bilstm_theano.networks.basics import cross_entropy
 from bilstm_theano.networks.feed import Feed
+from bilstm_theano.networks.label import Pooling
 from bilstm_theano.networks.weights import Weights
 
 MASK = np.array([[1, 1, 1], [1, 0, 0], [0, 1, 1], [0, 0, 0]], np.float32)  # (B, T)

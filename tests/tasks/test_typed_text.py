@@ -98,3 +98,10 @@ def test_any_text_gets_spans_within_its_lines(tagger, text):
     assert "".join(record.tokens) == "".join(text.split())
     for span in record.spans:
         assert text[span.start : span.end] == span.text and len(span.text.splitlines()) == 1
+
+
+def test_a_sentence_in_capitals_is_spelled_in_lower_case_but_an_abbreviation_is_not():
+    task, _ = tiny("tag")
+    shouted, lower, short, short_lower = predict(task, ["FLY TO YORK", "fly to york", "NY", "ny"])
+    assert shouted.probability == pytest.approx(lower.probability)
+    assert short.probability != pytest.approx(short_lower.probability)
