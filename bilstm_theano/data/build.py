@@ -79,6 +79,8 @@ def _usable(reading: Reading, source: Source) -> Iterator[Example]:
     for example in examples:
         # Among several labels, an empty list says that none applies.
         no_target = is_empty(example.target) and not (several and is_list(example.target))
+        if wanted.target == "labels" and is_list(example.target) and not several:
+            no_target = all(map(is_empty, example.target))
         if is_empty(example.input) and (no_target or wanted.target != "tags"):
             skipped["an empty input"].append(example.line)
         elif no_target:

@@ -19,6 +19,7 @@ _KEYS = (  # of an entity's start, end, type and text
     ("text", "word", "entity"),
 )
 _INSIDE_A_WORD = re.compile(rf"(?<=[^\W{UNSPACED}])[^\W{UNSPACED}]")
+_WHOLE = re.compile(r"([0-9]{1,9})(\.0)?")
 _COUNTS = [(2, 1, 0), (1, 2, 0), (1, 1, 1), (1, 2, 1)]  # of an emoji, a line break and a BOM
 
 
@@ -82,6 +83,9 @@ def _entity(item: Any) -> Entity | None:
         return None
     start, end, kind, text = fields
     kind = kind[0] if is_list(kind) and len(kind) else kind
+    # Only under their keys may offsets be written otherwise: "0" in a list is a tag.
+    if isinstance(item, Mapping):
+        start, end = (int(m[1]) if (m := _WHOLE.fullmatch(str(x))) else x for x in (start, end))
     if not (isinstance(start, Integral) and isinstance(end, Integral)):
         return None
     if not isinstance(kind, str | Integral) or not str(kind).strip():

@@ -30,13 +30,14 @@ def records(corpus: Corpus, written: Sequence[Example]) -> Iterator[dict[str, An
         if corpus.tags is not None:
             record["tags"] = corpus.tags[row]
         if corpus.outputs is not None and corpus.references is not None:
-            record.setdefault(
-                "text" if "condition" in record else "output", corpus.references[row][0]
-            )
+            if "condition" in record:
+                record["text"] = corpus.references[row][0]
+            elif "text" in record:
+                record["source"] = record["text"]
             record["output"] = corpus.outputs[row]
             # Symbols alone would lose how the text was spaced.
             record["target"] = (
-                record["output"] if is_list(example.target) else corpus.references[row][0]
+                record["output"] if is_list(example.target) else as_text(example.target)
             )
         elif corpus.labels is not None:
             labels = corpus.labels[row]

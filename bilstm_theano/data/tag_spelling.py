@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from bilstm_theano.data.corpus import Sequences
+from bilstm_theano.data.examples import mostly
 from bilstm_theano.data.reading import DataFile, Reading
 from bilstm_theano.metrics.spans import detect_scheme, spans
 
@@ -65,16 +66,16 @@ def are_bare_types(counts: Counter[str]) -> bool:
 
 
 def _usual_spellings(tags: Collection[str]) -> dict[str, str]:
-    """Nothing, unless every tag has a role and some spell it unusually."""
+    """Nothing, unless most tags have a role and some spell it unusually."""
     marked = [tag for tag in tags if tag not in _OUTSIDE]
     for spelling in _SPELLINGS:
-        if all(found := list(map(spelling.fullmatch, marked))):
+        if mostly(found := list(map(spelling.fullmatch, marked))):
             usual = {
                 m[0]: f"{m['role'].upper()}-{m['type'] or ''}".removesuffix("-") for m in found if m
             }
             differs = any(tag[0] != new[0] or tag[2:] != new[2:] for tag, new in usual.items())
             if differs and detect_scheme(set(usual.values())) != "plain":
-                return usual | dict.fromkeys(_OUTSIDE, "O")
+                return {tag: tag for tag in tags} | usual | dict.fromkeys(_OUTSIDE, "O")
             break
     return {}
 

@@ -69,6 +69,7 @@ def test_unknown_column_names_are_told_from_data(read):
 def test_a_header_is_told_from_a_rare_label(read):
     rows = "".join(f"{label},{text.replace(',', '')}\n" for text, label in ROWS * 6)
     assert len(read(f"v1,v2\n{rows}odd,the only one", "classify", "a.csv")) == 31
+    assert len(read(f"My Class,My Text\n{rows}", "classify", "a.csv")) == 30
     assert len(read(f"odd,the only one\n{rows}", "classify", "a.csv")) == 31
 
 

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from reading import read_corpus
@@ -21,6 +22,7 @@ SPELLINGS = {
     "comments": "# sent_id = 1\n" + CLEAN.replace("\n\n", "\n\n# second\n#note\n"),
     "header": "word tag\n" + CLEAN,
     "header with tabs": ("Word Tag\n" + CLEAN).replace(" ", "\t"),
+    "all quoted": re.sub(r"(\S+) (\S+)", r'"\1"\t"\2"', CLEAN),
     "tag first": "B-PER Ann\nO left\nB-LOC Oslo\n\nB-PER Bob\nO stayed\n",
     "numbered": "1 Ann N B-PER\n2 left V O\n3 Oslo N B-LOC\n\n1 Bob N B-PER\n2 stayed V O\n",
     "slashes": "Ann/B-PER left/O Oslo/B-LOC\nBob/B-PER stayed/O\n",

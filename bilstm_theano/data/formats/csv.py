@@ -22,14 +22,14 @@ def recognises(file: DataFile) -> bool:
     marked = file.suffix == ".tsv" or file.mostly_has(r"^[\w:-]+[,;]")
     if file.suffix == ".csv" or (marked and file.wanted.target != "tags"):
         return True
-    delimiter = _delimiter(file.filled)
+    delimiter = delimiter_of(file.filled)
     # In running text a comma or a semicolon has a space after it.
     is_tight = delimiter != "|" and file.mostly_has(f"{delimiter}[^ ]")
     return is_tight and agreement(file.filled, delimiter) >= 0.8 and not _has_labels(file.filled)
 
 
 def read(file: DataFile) -> Table:
-    delimiter = _delimiter(file.sample)
+    delimiter = delimiter_of(file.sample)
     found = rows(file, delimiter)
     if delimiter == ";" and file.wanted.inputs == "condition":
         found = ((n, [_DECIMAL_COMMA.sub(r"\1.\2", cell) for cell in row]) for n, row in found)
@@ -56,7 +56,7 @@ def agreement(lines: Sequence[str], delimiter: str) -> float:
     return widths.count(commonest(width for width in widths if width > 1)) / max(len(widths), 1)
 
 
-def _delimiter(lines: Sequence[str]) -> str:
+def delimiter_of(lines: Sequence[str]) -> str:
     # On a tie the rarer mark wins: texts and decimal numbers hold commas too.
     best = max(_DELIMITERS, key=lambda delimiter: agreement(lines, delimiter))
     return best if agreement(lines, best) else ","

@@ -31,8 +31,8 @@ def records(file: DataFile) -> tuple[Iterator[tuple[int, Any]], str]:
         len(file.filled) > 1 and re.fullmatch(r"\ufeff?(\{.*\}|\[.*\])", file.filled[0])
     ):
         filled = ((number, line) for number, line in enumerate(lines, 1) if line.strip())
-        return ((number, _decode(file.name, number, line)) for number, line in filled), "line"
-    whole = _decode(file.name, 1, "\n".join(lines))
+        return ((number, decode(file.name, number, line)) for number, line in filled), "line"
+    whole = decode(file.name, 1, "\n".join(lines))
     names = {"data", *usual_names(file.wanted)[0]}
     listed = whole if isinstance(whole, list) and _are_records(whole, None) else []
     if isinstance(whole, dict) and not _are_records([whole], names):
@@ -57,7 +57,7 @@ def _lists(value: Any, depth: int = 2) -> list[list[Any]]:
     return [value] if isinstance(value, list) and _are_records(value, None) else []
 
 
-def _decode(name: str, first_line: int, text: str) -> Any:
+def decode(name: str, first_line: int, text: str) -> Any:
     try:
         value = json.loads(text)
         if "\\ud" in text.lower():  # Half an emoji could be neither printed nor saved.

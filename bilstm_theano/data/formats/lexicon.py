@@ -14,7 +14,7 @@ def recognises(file: DataFile) -> bool:
     words = [line.split()[0] for line in file.filled]
     has_marks = any(word.startswith(";;;") or _VARIANT.search(word) for word in words)
     is_named = file.suffix == ".dict" and not file.mostly_has("\t")
-    return (has_marks or is_named) and file.mostly_has(r"^;;;|^[^\s,]+\s+[^\t,]+$")
+    return (has_marks or is_named) and file.mostly_has(r"^;;;|^[^\s,]++\s++[^\t,]++$")
 
 
 def read(file: DataFile) -> Table:

@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterator
 
 from bilstm_theano.data.entities import Entity
+from bilstm_theano.data.examples import shorten
 from bilstm_theano.data.reading import DataFile
 from bilstm_theano.data.tables.table import Table
 
 _MARKUP = re.compile(
     r"\[([^\[\]]+)\](?:\(([^():]+)(?::[^()]*)?\)"  # [NYC](city) or [NYC](city:New York)
-    r"""|\[?\{[^{}]*?["']entity["']\s*:\s*["']([^"']+)["'][^{}]*\}(?:(?:,\s*\{[^{}]*\})*\])?)"""
+    r"""|\[?\{[^{}]{0,200}?["']entity["']\s*:\s*["']([^"']+)["'][^{}]*\}(?:(?:,\s*\{[^{}]*\})*\])?)"""
 )
-_ITEM = re.compile(r"\s*[-*+]\s*(\S.*)")
+_ITEM = re.compile(r"\s*[-*+]\s*(.*)")
 _HEADING = re.compile(r"##\s*intent\s*:(.+)")
 
 
@@ -29,10 +30,10 @@ def read(file: DataFile) -> Table:
 def _from_markdown(file: DataFile) -> Iterator[tuple[str, str]]:
     heading = None
     for line in re.sub(r"<!--[^<]*?-->", "", "\n".join(file.lines)).split("\n"):
-        if line.lstrip().startswith("##"):  # Synonyms and look-up tables are no examples.
+        if line.lstrip().startswith("#"):  # Synonyms and look-up tables are no examples.
             heading = _HEADING.match(line.lstrip())
-        elif heading and (item := _ITEM.match(line)):
-            yield heading[1].strip(), item[1]
+        elif heading and line.strip():
+            yield heading[1].strip(), _item(file, line)
 
 
 def _from_yaml(file: DataFile) -> Iterator[tuple[str, str]]:
@@ -43,7 +44,11 @@ def _from_yaml(file: DataFile) -> Iterator[tuple[str, str]]:
         for block in yaml.load("\n".join(file.lines), yaml.BaseLoader)["nlu"]:
             examples = block.get("examples", []) if "intent" in block else []
             if isinstance(examples, str):
-                examples = [item[1] for item in map(_ITEM.match, examples.split("\n")) if item]
+                examples = [
+                    _item(file, line)
+                    for line in examples.split("\n")
+                    if line.strip()[:1] not in ("", "#")
+                ]
             for each in examples:
                 yield (
                     block["intent"].strip(),
@@ -53,6 +58,12 @@ def _from_yaml(file: DataFile) -> Iterator[tuple[str, str]]:
         raise file.error(f"broken YAML: {error}") from None
     except (KeyError, TypeError, AttributeError):
         raise file.error("expected Rasa's list nlu, of intents with their examples") from None
+
+
+def _item(file: DataFile, line: str) -> str:
+    if not (item := _ITEM.match(line)):
+        raise file.error(f"the example {shorten(line.strip())!r} needs a dash before it")
+    return item[1]
 
 
 def _unmarked(marked: str) -> tuple[str, list[Entity]]:

@@ -6,7 +6,7 @@ from bilstm_theano.data.examples import Example, Source, commonest, mostly
 from bilstm_theano.data.reading import DataFile
 from bilstm_theano.data.text.cutting import is_unspaced, normalized
 
-_TAG = re.compile(r"[A-Z][!-~]*|[BIMES][-_].+|[a-z]{1,3}|[a-z]+[-_][a-z]+|\d{1,2}")
+_TAG = re.compile(r"[A-Z][!-~]*|[BIMES][-_].+|[a-z]{1,3}|[a-z]+[-_][a-z]+")
 
 
 def recognises(file: DataFile) -> bool:
@@ -17,6 +17,7 @@ def recognises(file: DataFile) -> bool:
     widths = list(map(len, rows))
     in_step = widths.count(commonest(widths)) >= 0.95 * len(rows) >= 19
     tagged = any(mostly(_TAG.fullmatch(row[end]) for row in rows) for end in (0, -1))
+    tagged = tagged or mostly(row[-1].isdigit() for row in rows)
     short = sum(len(word) for row in rows for word in row) < 4 * sum(widths)
     spaced = sum(widths) > len(rows) and not file.mostly_has("\t")
     return short and spaced and not in_step and not tagged

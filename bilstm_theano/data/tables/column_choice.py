@@ -74,11 +74,6 @@ def choose_columns(
         numeric = [i for i in left if mostly(map(is_number, columns[i]))]
         if len(numeric) > 1:
             inputs, left = numeric, sorted(set(left) - set(numeric))
-    if targets and not inputs and len(left) > 1:
-        # As `convert` writes it. A decoder's `text` may instead be its output, joined.
-        outputs = list(map(plain_name, columns[targets[0]]))
-        texts = [i for i in left if plain and plain[i] == "text"]
-        inputs = [i for i in texts if list(map(plain_name, columns[i])) != outputs]
     if not inputs and not targets and len(left) == 2:
         swap = _target_is_first(reading, columns[left[0]], columns[left[1]])
         return (left[1:], left[:1]) if swap else (left[:1], left[1:])

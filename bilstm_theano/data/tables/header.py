@@ -64,7 +64,7 @@ def is_header(
     new_label = reading.wanted.inputs != "text" and any(
         cell not in seen and len(seen) > 1 and _recur(seen) for cell, seen in columns
     )
-    if new_label and (known or (many and " " not in "".join(row))):
+    if new_label and (known or (many and all(cell.count(" ") < 2 for cell in row))):
         return True
     spaced = sum(all(" " in value for value in seen) for _, seen in columns)
     foreign = any(_look(cell) not in map(_look, seen) for cell, seen in columns)

@@ -36,15 +36,15 @@ def table_of_records(
     sample, stream = peek(checked())
     keys = list(dict.fromkeys(key for _, record in sample for key in record))
     paths = [name for name in reading.options.column_names() if name not in keys]
-    paths = [path for path in paths if any(_at(path, each) is not None for _, each in sample)]
+    paths = [path for path in paths if any(at_path(path, each) is not None for _, each in sample)]
     rows = (
-        (number, [*map(record.get, keys), *(_at(path, record) for path in paths)])
+        (number, [*map(record.get, keys), *(at_path(path, record) for path in paths)])
         for number, record in stream
     )
     return Table(layout, [*map(str, keys), *paths], rows, unit)
 
 
-def _at(path: str, value: Any) -> Any:
+def at_path(path: str, value: Any) -> Any:
     for key in path.split("."):
         if isinstance(value, list):
             value = {str(i): each for i, each in enumerate(value)}
