@@ -50,6 +50,14 @@ def test_damage_gives_a_corpus_or_a_message(read, name):
             assert len(read(bytes(data), "classify", name)) <= 4
 
 
+def test_a_cover_sheet_is_passed_over(read, capsys):
+    with pd.ExcelWriter(file := io.BytesIO(), engine="openpyxl") as book:
+        FRAME[:1].to_excel(book, sheet_name="cover")
+        FRAME.to_excel(book, sheet_name="all")
+    assert read(file.getvalue(), "classify", "a.xlsx").digest() == CLEAN
+    assert "only 'all' is read" in capsys.readouterr().err
+
+
 def test_frames_and_dictionaries_of_columns():
     for data in (FRAME, FRAME.convert_dtypes(), FRAME.to_dict("list")):
         assert read_corpus(data, "classify").digest() == CLEAN

@@ -30,21 +30,21 @@ def recognises(file: DataFile) -> bool:
 
 def read(file: DataFile) -> Table:
     delimiter = delimiter_of(file.sample)
-    found = rows(file, delimiter)
+    found = rows(file.name, file.lines, delimiter)
     if delimiter == ";" and file.wanted.inputs == "condition":
         found = ((n, [_DECIMAL_COMMA.sub(r"\1.\2", cell) for cell in row]) for n, row in found)
     return table_of_cells(file, f"CSV with {_DELIMITERS[delimiter]}", found)
 
 
-def rows(file: DataFile, delimiter: str) -> Iterator[Row]:
-    reader, number = _parse(file.lines, delimiter, strict=True), 1
+def rows(name: str, lines: Iterable[str], delimiter: str) -> Iterator[Row]:
+    reader, number = _parse(lines, delimiter, strict=True), 1
     try:
         for cells in reader:
             yield number, cells
             number = reader.line_num + 1
     except csv.Error as error:
         cause = f'broken CSV quoting ({error}); write a quote inside a quoted text as ""'
-        raise fault(file.name, number, cause) from None
+        raise fault(name, number, cause) from None
 
 
 def agreement(lines: Sequence[str], delimiter: str) -> float:

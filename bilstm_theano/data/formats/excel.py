@@ -1,4 +1,4 @@
-"""The first sheet of a workbook that has anything on it."""
+"""The longest sheet of a workbook: the others are often covers and notes."""
 
 import io
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ def rows(file: DataFile) -> Iterator[Row]:
     try:
         book = calamine.CalamineWorkbook.from_filelike(data)
         sheets = (book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names)
-        sheet = next((sheet for sheet in sheets if sheet.start is not None), None)
+        sheet = max(filter(lambda s: s.start, sheets), key=lambda s: s.height, default=None)
         cells = sheet.to_python() if sheet else []
     except calamine.CalamineError as error:
         raise file.error(f"not a spreadsheet, or damaged ({error})") from None

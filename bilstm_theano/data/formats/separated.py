@@ -22,7 +22,7 @@ def read(file: DataFile) -> Table:
 def rows(file: DataFile) -> Iterator[Row]:
     separator = _separator(file)
     if len(separator) == 1 and separator not in ' "':  # One mark comes with CSV's quoting.
-        return csv.rows(file, separator)
+        return csv.rows(file.name, file.lines, separator)
     return enumerate((line.split(separator) for line in file.lines), 1)
 
 
