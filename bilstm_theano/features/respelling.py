@@ -5,13 +5,16 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 
-from bilstm_theano.data.corpus import Sequences
+import numpy as np
+
+from bilstm_theano.data.corpus import Sequences, offsets_of
 
 # What Unicode keeps apart, though keyboards and editors put one for the other.
 _PLAIN = str.maketrans("‘’‚´“”„「」『』«»‐‑–—−。【】", "''''" + '"' * 9 + "-----.[]")
 # Opening and closing quotes, and long and short dashes, tell a model different things.
 _DISTINCT = set("‘’‚´“”„「」『』«»–—【】")
 _FEWEST_CAPITALS = 0.001  # of the letters; fewer are slips in a corpus that is in lower case
+_FEWEST_SHOUTED = 3  # words; fewer may be abbreviations
 
 
 def _plain(character: str) -> str:
@@ -49,3 +52,19 @@ class Respelling(dict[int, str]):
 
     def of(self, tokens: Sequences) -> Sequences:
         return replace(tokens, symbols=[symbol.translate(self) for symbol in tokens.symbols])
+
+
+def without_shouting(tokens: Sequences) -> Sequences:
+    """A row that has several words in capitals, and no small letter, is put in lower case."""
+    in_capitals = list(map(str.isupper, tokens.symbols))
+    if sum(in_capitals) < _FEWEST_SHOUTED:
+        return tokens
+    has_small = [symbol != symbol.upper() for symbol in tokens.symbols]
+    capitals, small = (
+        np.diff(offsets_of(np.take(kind, tokens.ids))[tokens.offsets])  # (N,)
+        for kind in (in_capitals, has_small)
+    )
+    if not (shouted := (capitals >= _FEWEST_SHOUTED) & (small == 0)).any():
+        return tokens
+    ids = tokens.ids + np.int32(len(tokens.symbols)) * np.repeat(shouted, tokens.lengths)
+    return Sequences(ids, tokens.offsets, [*tokens.symbols, *map(str.lower, tokens.symbols)])

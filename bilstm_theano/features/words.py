@@ -1,5 +1,7 @@
 """What a model looks up for a token: its normal form, its spelling and its bigram."""
 
+from functools import cache
+
 import numpy as np
 
 from bilstm_theano.data.corpus import Sequences, offsets_of
@@ -11,7 +13,6 @@ _DIGITS_TO_ZERO = str.maketrans("123456789０１２３４５６７８９", "0" *
 # Of a longer word only the two ends are read, which is where its affixes are.
 _LONGEST_SPELLING = 20
 _LOWERED = 0.04  # of the training sentences, since many people type no capitals
-_FEWEST_SHOUTED = 3  # words; fewer may be abbreviations
 
 
 def normal_form(word: str) -> str:
@@ -54,32 +55,23 @@ def words_part(name: str, tokens: Sequences, vocabulary: Vocabulary, options: Mo
     return part
 
 
-def spellings_part(tokens: Sequences, alphabet: Vocabulary) -> Part:
-    """A sentence in capitals is read in lower case, and in training so are some others."""
-    symbols, every = tokens.symbols or [""], tokens.ids
-    if alphabet.has_both_cases:
-        every = every + len(symbols) * np.repeat(_is_shouted(tokens), tokens.lengths)
-        symbols = [*symbols, *map(str.lower, symbols)]
-    spelled = list(map(spelling, symbols))
-    characters, offsets = alphabet.encode("".join(spelled)), offsets_of(list(map(len, spelled)))
+def spellings_part(tokens: Sequences, alphabet: Vocabulary, options: ModelOptions) -> Part:
+    lowers_some = options.normalize and alphabet.has_both_cases
+
+    @cache
+    def spelled(with_lower_case: bool) -> tuple[np.ndarray, np.ndarray]:
+        symbols = [*tokens.symbols, *map(str.lower, tokens.symbols if with_lower_case else [])]
+        words = list(map(spelling, symbols)) or [""]
+        return alphabet.encode("".join(words)), offsets_of(list(map(len, words)))
 
     def part(batch: Batch, rows: np.ndarray, rng: Random) -> None:
-        words, _ = pad(every, tokens.offsets, rows)  # (B, T)
-        if alphabet.has_both_cases and rng is not None:
-            lowered, half = rng.random(len(rows)) < _LOWERED, len(symbols) // 2
-            words[lowered] = words[lowered] % half + half
+        words, _ = pad(tokens.ids, tokens.offsets, rows)  # (B, T)
+        characters, offsets = spelled(rng is not None and lowers_some)
+        if rng is not None and lowers_some:
+            words[rng.random(len(rows)) < _LOWERED] += len(tokens.symbols)
         distinct, places = np.unique(words, return_inverse=True)
         ids, mask = pad(characters, offsets, distinct)  # (W, L)
         places = places.reshape(words.shape).astype(np.int32)
         batch.update(characters=ids, character_mask=mask, spellings=places)
 
     return part
-
-
-def _is_shouted(tokens: Sequences) -> np.ndarray:
-    """(N,): whether a row has several words in capitals, and no small letter."""
-    kinds = np.array([(s.isupper(), s != s.upper()) for s in tokens.symbols], bool).reshape(-1, 2)
-    if kinds[:, 0].sum() < _FEWEST_SHOUTED:
-        return np.zeros(len(tokens), bool)
-    capitals, small = (np.diff(offsets_of(kind[tokens.ids])[tokens.offsets]) for kind in kinds.T)
-    return (capitals >= _FEWEST_SHOUTED) & (small == 0)

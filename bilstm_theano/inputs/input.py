@@ -52,6 +52,10 @@ class Input(ABC):
         self.pretrained = channels_of(schema.pretrained, style)
 
     @classmethod
+    def is_in(cls, corpus: Corpus) -> bool:
+        return getattr(corpus, cls.part) is not None
+
+    @classmethod
     @abstractmethod
     def learn(cls, options: ModelOptions, train: Corpus) -> dict[str, Any]:
         """Its entries in the schema."""
@@ -86,7 +90,7 @@ class Input(ABC):
 
         numbers = corpus.vectors if corpus.frames is None else corpus.frames.values
         given = kind(0 if numbers is None else numbers.shape[1], corpus.tokens is not None)
-        expected = kind(len(self.schema.mean), self.part == "tokens")
+        expected = kind(len(self.schema.mean), "words" in self.schema.vocabularies)
         if given != expected:
             raise UserError(f"the model reads {expected}, but was given {given}")
 

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +18,7 @@ from bilstm_theano.errors import UserError
 from bilstm_theano.features.batches import Encoded
 from bilstm_theano.features.marks import learn_marks, unseen_marks
 from bilstm_theano.features.model_options import ModelOptions
-from bilstm_theano.features.respelling import Respelling, alphabet_of
+from bilstm_theano.features.respelling import Respelling, alphabet_of, without_shouting
 from bilstm_theano.features.vocabulary import commonest_first, count_symbols
 from bilstm_theano.features.words import bigrams_of, normal_form, spellings_part, words_part
 from bilstm_theano.inputs.input import SAMPLE_LENGTHS, Cutting, Given, Input
@@ -26,11 +26,12 @@ from bilstm_theano.inputs.pieces import Pieces
 from bilstm_theano.terminal import note
 
 if TYPE_CHECKING:
-    from bilstm_theano.networks.encoder import Encoder
+    from bilstm_theano.networks.encoder import Channel, Encoder
     from bilstm_theano.networks.weights import Weights
 
 _BIGRAM_EMBEDDING, _BIGRAM_MIN_COUNT = 64, 2
 _COMMON_WORDS = 200
+_HALF_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 # Most texts have no stop or line break before their end, and looking for sentences takes time.
 _MAY_GO_ON = re.compile(r"[.?!。？！…।؟\n\r\v\f\x85\u2028\u2029]\s*[^\s.?!。？！]")
 # An unknown run of this many characters is taken for several words: alone on its line, or not.
@@ -58,7 +59,13 @@ class Text(Input):
         return learnt
 
     def network(self, weights: "Weights") -> "Encoder":
-        from bilstm_theano.networks.encoder import Channel, Embedding, Encoder, Features, Spelling
+        from bilstm_theano.networks.encoder import Encoder
+
+        sizes = self.options.hidden, self.options.layers, self.options.bidirectional
+        return Encoder(weights, self.channels(weights), *sizes)
+
+    def channels(self, weights: "Weights") -> list["Channel"]:
+        from bilstm_theano.networks.encoder import Embedding, Features, Spelling
 
         options, schema = self.options, self.schema
         channels: list[Channel] = [
@@ -68,21 +75,20 @@ class Text(Input):
             channels += [Embedding(weights, "bigrams", len(schema["bigrams"]), _BIGRAM_EMBEDDING)]
         if options.chars:
             channels += [Spelling(weights, len(schema["characters"]))]
-        channels += [Features(each.source.size, each.name) for each in self.pretrained]
-        return Encoder(weights, channels, options.hidden, options.layers, options.bidirectional)
+        return channels + [Features(each.source.size, each.name) for each in self.pretrained]
 
     def read(self, items: list[Any], cutting: Cutting) -> Given:
         """A list of strings is tokens already."""
         cut = {item: _sentences(item, cutting) for item in items if isinstance(item, str)}
         style = TextStyle("whitespace") if cutting.pretokenized else self.style
-        split: Callable[[str], list[str]] = style.split
+        split: Callable[[str], list[str]] = partial(_split, style)
         if cutting.segmenter is not None:
             split = _segment([*chain(*cut.values())], cutting.segmenter).__getitem__
         parts = [[*map(split, cut[i])] if isinstance(i, str) else [_as_tokens(i)] for i in items]
         rows = [each[0] if len(each) == 1 else [*chain(*each)] for each in parts]
         lengths = [[*map(len, each)] for each in parts]
         check_length(max(map(max, lengths)))
-        gap = "" if self.style.inputs == "characters" else " "
+        gap = " " if self._reads_words else ""
         texts = [i if isinstance(i, str) else gap.join(r) for i, r in zip(items, rows, strict=True)]
         tokens = Sequences.of(rows)
         if self.style.needs_segmenter and not cutting.pretokenized and cutting.segmenter is None:
@@ -100,12 +106,15 @@ class Text(Input):
 
     def encode(self, corpus: Corpus) -> Encoded:
         assert corpus.tokens is not None
-        tokens, options, schema = self.schema.respelled(corpus.tokens), self.options, self.schema
+        tokens, options, schema = corpus.tokens, self.options, self.schema
+        if options.normalize and schema["characters"].has_both_cases and self._reads_words:
+            tokens = without_shouting(tokens)
+        tokens = schema.respelled(tokens)
         parts = [words_part("words", tokens, schema["words"], options)]
         if options.bigrams:
             parts.append(words_part("bigrams", bigrams_of(tokens), schema["bigrams"], options))
         if options.chars:
-            parts.append(spellings_part(tokens, schema["characters"]))
+            parts.append(spellings_part(tokens, schema["characters"], options))
         is_data_set = bool(corpus.description)  # and not the texts given to `predict`
         parts += [each.part(tokens, is_read_again=is_data_set) for each in self.pretrained]
         return Encoded(tokens.lengths, parts)
@@ -117,6 +126,10 @@ class Text(Input):
     def positions(self, given: Given, row: int) -> list[str]:
         assert given.corpus.tokens is not None
         return (given.tokens or given.corpus.tokens)[row]
+
+    @property
+    def _reads_words(self) -> bool:
+        return self.style.inputs != "characters"
 
     @cached_property
     def _marks(self) -> list[set[str]]:
@@ -135,6 +148,17 @@ class Text(Input):
                 "This model reads words, and the text looks unsegmented: put spaces between its "
                 "words, or give a segmentation model as --segmenter DIR."
             )
+
+
+def _split(style: TextStyle, text: str) -> list[str]:
+    """Full-width text is cut where its plain form would be."""
+    if text.isascii() or style.inputs != "words":
+        return style.split(text)
+    plain, tokens, stop = text.translate(_HALF_WIDTH), [], 0
+    for token in style.split(plain):
+        stop = plain.index(token, stop) + len(token)
+        tokens.append(text[stop - len(token) : stop])
+    return tokens
 
 
 def _sentences(text: str, cutting: Cutting) -> list[str]:

@@ -22,8 +22,8 @@ from bilstm_theano.tasks.task import Task
 
 FORMAT_VERSION = 3
 _HEADER = ("format_version", "written_by", "id")
-# The reading options that decide what the model learnt, and so hold for its evaluation too.
-_KEPT = ("input_column", "target_column", "label_part")
+# Each file has its own encoding, and the style already says how text is cut.
+_NOT_KEPT = ("encoding", "input_symbols", "output_symbols")
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class _Description:
 
 
 def describe(task: Task, reading: ReadOptions) -> dict[str, Any]:
-    kept = {name: getattr(reading, name) for name in _KEPT}
+    kept = {name: value for name, value in asdict(reading).items() if name not in _NOT_KEPT}
     cell, fingerprint = identity(task.cell)
     parts = task.name, task.input.part, task.options, cell, task.style, task.schema, fingerprint
     body = msgspec.to_builtins(_Description(kept, *parts))
@@ -90,6 +90,7 @@ def _migrated(saved: dict[str, Any]) -> dict[str, Any]:
             ("vectors", "labels") if saved["task"] == "generate" else ("frames", "tokens")
         )
         saved = saved | {"input": of_numbers if saved["schema"]["mean"] else of_symbols}
+        saved["reading"] = saved["reading"] | {"verbatim": True}  # tags were never respelled
         known = saved["schema"]["vocabularies"]
         if words := known.get("words"):
             marks = list(filter(is_mark, words))

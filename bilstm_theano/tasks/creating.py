@@ -28,7 +28,7 @@ def create(
 ) -> Task:
     kind.require_targets(train)
     options = settle(given, kind.sizes(train), kind.choices(given, train))
-    reads = next(each for each in kind.input_kinds if getattr(train, each.part) is not None)
+    reads = next(each for each in kind.input_kinds if each.is_in(train))
     schema = _learn(kind, reads, options, train)
     sources, table = _sources(given)
     schema = replace(schema, pretrained=sources)

@@ -9,6 +9,7 @@ from bilstm_theano.data.wanted import Wanted
 from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.heads.label import Intent, Label
 from bilstm_theano.heads.tags import Tags, tag_scheme
+from bilstm_theano.inputs.columns import TextWithColumns
 from bilstm_theano.inputs.frames import FrameSequence
 from bilstm_theano.inputs.text import Text
 from bilstm_theano.tasks.defaults import TEXT_CHOICES, Sizes
@@ -17,7 +18,7 @@ from bilstm_theano.tasks.task import Task
 
 class Tag(Task):
     wanted = Wanted("tag", "sequence", "tags")
-    input_kinds = (Text, FrameSequence)
+    input_kinds = (TextWithColumns, Text, FrameSequence)
     demo, demo_epochs = FLIGHTS, 5
 
     @classmethod

@@ -148,3 +148,16 @@ def test_feature_vectors_stand_in_for_text():
             predict(task, wrong)
     with pytest.raises(bt.UserError, match="reads vectors of 2 numbers, but was given text"):
         task.score(tiny("tag")[1])
+
+
+def test_a_further_column_is_read_beside_the_word(tmp_path):
+    path = tmp_path / "train.txt"
+    path.write_text("to P O\nx N B-to\n\nto P O\nx V O\n\n" * 30, encoding="utf-8")
+    options = {"hidden": 4, "embedding": 4, "chars": False, "epochs": 12, "lr": 0.05, "quiet": True}
+    bt.train(train=path, dev=path, feature_columns="2", out=tmp_path / "run", **options)
+    model = bt.load(tmp_path / "run")
+    noun, verb = model.predict(["to|P x|N", [("to", "P"), ("x", "V")]])
+    assert (noun.tokens, noun.tags, verb.tags) == (["to", "x"], ["O", "B-to"], ["O", "O"])
+    assert model.evaluate(path).values["f1"] == 1
+    with pytest.raises(bt.UserError, match=r"write each token as word\|column, not 'to'"):
+        model.predict(["to x"])

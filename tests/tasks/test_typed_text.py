@@ -30,7 +30,7 @@ def spans_of(record):
     [
         "I'd fly to York?",
         "“I’D FLY TO YORK!!” 🙂",
-        "Ｉ'ｄ  fly to ｙｏｒｋ...",
+        "Ｉ＇ｄ  fly to ｙｏｒｋ...",
         "i'd fly to york👨‍👩‍👧",
     ],
 )
