@@ -3,6 +3,7 @@ import json
 import pytest
 from reading import read_corpus
 
+import bilstm_theano as bt
 from bilstm_theano.cli.main import main
 from bilstm_theano.data.read_options import ReadOptions
 
@@ -43,7 +44,7 @@ def test_columns_keep_further_features(read, tmp_path, capsys):
     assert capsys.readouterr().out == COLUMNS.replace(" ", "\t") + "\n"
 
 
-def test_a_run_keeps_its_several_files(tmp_path):
+def test_a_run_keeps_its_files_and_how_to_read_them(tmp_path):
     files = [tmp_path / "a.txt", tmp_path / "b.txt"]
     files[0].write_bytes(b"0::a fine film\n1::a dull film\n0::so very fine\n")
     files[1].write_bytes(b"1::so very dull\n0::fine and warm\n")
@@ -51,4 +52,5 @@ def test_a_run_keeps_its_several_files(tmp_path):
     given = [f"--train={files[0]}", f"--train={files[1]}", "--separator=::", "--tag-names=pos,neg"]
     assert main(["train", "--task=classify", "--epochs=1", "--hidden=4", *given, *out]) == 0
     assert main(["train", "--resume", "--epochs=2", *out]) == 0
+    assert bt.load(tmp_path / "run").read(files[1]).labels.flat() == ["neg", "pos"]
     assert len(read_corpus(files, "classify", ReadOptions(separator="::"))) == 5
