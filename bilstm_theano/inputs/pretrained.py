@@ -15,8 +15,8 @@ from bilstm_theano.features.pretrained.states import States
 from bilstm_theano.features.pretrained.subwords import Splitter
 
 _SAMPLE_TOKENS = 20_000
-_STATE_DEVIATION = 0.5
-_VECTOR_LENGTH = 3.0
+# Learnt embeddings start at length 1. Pretrained ones do better when they outweigh those.
+_VECTOR_LENGTH, _STATE_DEVIATION = 4.0, 0.5
 
 
 class Pretrained(ABC):
@@ -41,15 +41,19 @@ class SubwordVectors(Pretrained):
 
     def __init__(self, source: Source):
         super().__init__(source)
-        self.table = np.zeros((source.rows, source.size), np.float32)
-        self.counted = {"subwords.table": self.table}
+        self.table = np.zeros((source.rows, source.size), np.int8)
+        self.steps = np.zeros(source.size, np.float32)  # what 1 stands for in each column
+        self.counted = {"subwords.table": self.table, "subwords.steps": self.steps}
 
     def fill(self, tokens: Sequences, table: np.ndarray | None) -> None:
-        self.table[...] = table
+        assert table is not None
+        steps = np.maximum(abs(table).max(axis=0), 1e-6) / 127
+        self.table[...] = np.rint(table / steps)
+        self.steps[...] = steps * _VECTOR_LENGTH / np.linalg.norm(table, axis=1).mean()
 
     def part(self, tokens: Sequences, is_read_again: bool) -> Part:
         subwords = self._splitter(tokens.symbols or [""], " ")
-        vectors = subwords.average(self.table[subwords.ids]) * _VECTOR_LENGTH  # (W, size)
+        vectors = subwords.average(self.table[subwords.ids]) * self.steps  # (W, size)
 
         def part(batch: Batch, rows: np.ndarray, rng: Random) -> None:
             batch[self.name] = vectors[pad(tokens.ids, tokens.offsets, rows)[0]]

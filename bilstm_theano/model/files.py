@@ -129,16 +129,16 @@ def write_arrays(path: Path, arrays: Mapping[str, np.ndarray], notes: Mapping[st
 
 
 def read_arrays(
-    path: Path, shapes: Mapping[str, tuple[int, ...]], optional: Collection[str] = ()
+    path: Path, like: Mapping[str, np.ndarray], optional: Collection[str] = ()
 ) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-    """Finite float32 arrays of these names and shapes, and the notes saved with them."""
+    """Finite arrays of these names, types and shapes, and the notes saved with them."""
     if not path.is_file():
         raise UserError(f"{path} is missing")
     try:
         with safe_open(path, framework="np") as file:
             stored = {name: file.get_slice(name) for name in file.keys()}  # noqa: SIM118
-            shapes = {n: shape for n, shape in shapes.items() if n in stored or n not in optional}
-            _check_layout(path, stored, shapes)
+            like = {n: array for n, array in like.items() if n in stored or n not in optional}
+            _check_layout(path, stored, like)
             arrays = {name: np.array(file.get_tensor(name)) for name in stored}
             notes = dict(json.loads((file.metadata() or {}).get("notes", "{}")))
     except UserError:
@@ -147,18 +147,16 @@ def read_arrays(
         raise UserError(f"{path} is truncated or damaged ({error})") from None
     if "crc32" in notes and notes.pop("crc32") != _checksum(arrays):
         raise UserError(f"{path} is damaged: its checksum is wrong")
-    arrays = {name: arrays[name] for name in shapes}  # older formats hold more
+    arrays = {name: arrays[name] for name in like}  # older formats hold more
     for name, array in arrays.items():
         if not np.isfinite(array).all():
             raise UserError(f"{path} is damaged: {name} holds NaN or infinity")
     return arrays, notes
 
 
-def _check_layout(
-    path: Path, stored: Mapping[str, Any], shapes: Mapping[str, tuple[int, ...]]
-) -> None:
-    for name, shape in shapes.items():
-        found, needed = "absent", f"F32 {shape}"
+def _check_layout(path: Path, stored: Mapping[str, Any], like: Mapping[str, np.ndarray]) -> None:
+    for name, array in like.items():
+        found, needed = "absent", f"{array.dtype.kind.upper()}{8 * array.itemsize} {array.shape}"
         if name in stored:
             found = f"{stored[name].get_dtype()} {tuple(stored[name].get_shape())}"
         if found != needed:

@@ -65,8 +65,7 @@ def load_saved(folder: Path, cell: Cell | None = None) -> tuple[Task, ReadOption
         task, reading = restore(saved, cell)
     except UserError as error:
         raise UserError(f"{path}: {error}") from None
-    shapes = {name: array.shape for name, array in get_arrays(task).items()}
-    arrays, notes = read_arrays(weights_path, shapes, optional=task.chosen)
+    arrays, notes = read_arrays(weights_path, get_arrays(task), optional=task.chosen)
     if "id" in notes and notes["id"] != saved["id"]:
         raise UserError(f"{weights_path} does not match {path}: it is another model's")
     set_arrays(task, arrays)

@@ -103,7 +103,7 @@ class RunFolder:
     def load_checkpoint(self, state: Mapping[str, np.ndarray]) -> Progress:
         """Fill the arrays of `state`."""
         path = self.path / CHECKPOINT
-        arrays, notes = read_arrays(path, {name: array.shape for name, array in state.items()})
+        arrays, notes = read_arrays(path, state)
         for name, array in state.items():
             array[...] = arrays.pop(name)
         try:

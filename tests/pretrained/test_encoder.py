@@ -129,6 +129,15 @@ def test_a_models_own_code_is_never_run(folder, tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+def test_a_kernel_that_a_model_names_is_not_used(folder):
+    from bilstm_theano.features.pretrained.transformer import Transformer
+
+    named = dict.fromkeys(["attn_implementation", "_attn_implementation_internal"], "own")
+    config = json.loads((folder / "config.json").read_bytes()) | named
+    (folder / "config.json").write_text(json.dumps(config), encoding="utf-8")
+    assert Transformer(folder, (1,)).model.config._attn_implementation == "eager"
+
+
 def test_missing_weights_are_not_made_up(folder):
 
     config = json.loads((folder / "config.json").read_bytes()) | {"num_hidden_layers": 8}

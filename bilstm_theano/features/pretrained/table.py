@@ -15,7 +15,7 @@ _NAMES = ("word_embeddings", "embed_tokens", "tok_embeddings", "wte", "shared")
 
 
 def read_table(name: str) -> tuple[Source, np.ndarray]:
-    """The table's principal components (rows, size), scaled to rows of about unit length."""
+    """The table's principal components (rows, size)."""
     found = find(name)
     if not (path := found.folder / "tokenizer.json").is_file():
         raise UserError(f"--vectors needs the model's tokenizer.json, which {name} lacks")
@@ -24,7 +24,6 @@ def read_table(name: str) -> tuple[Source, np.ndarray]:
     table -= table.mean(axis=0)
     _, axes = np.linalg.eigh(table.T @ table)
     table = table @ axes[:, : -SIZE - 1 : -1]
-    table /= np.linalg.norm(table, axis=1).mean()
     rows, size = table.shape
     return Source(found.name, found.revision, size, (), rows, tokenizer.to_str()), table
 

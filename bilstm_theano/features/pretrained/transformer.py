@@ -18,6 +18,7 @@ with needing_extra("encoder", "--encoder"):
 _WINDOW = 256  # pieces
 _PIECES_AT_ONCE = 1024
 _LOCAL = {"local_files_only": True, "trust_remote_code": False}
+_BUILT_IN = {"attn_implementation": "eager"}  # or config.json could name a kernel on the hub
 
 
 class _Window(NamedTuple):
@@ -38,7 +39,7 @@ class Transformer:
             tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **_LOCAL)
             self.splitter = Splitter(tokenizer.backend_tokenizer.to_str())
             self.model, report = transformers.AutoModel.from_pretrained(
-                folder, config=config, dtype=dtype, output_loading_info=True, **_LOCAL
+                folder, config=config, dtype=dtype, output_loading_info=True, **_LOCAL, **_BUILT_IN
             )
         if lacking := sorted(key for key in report["missing_keys"] if "pooler" not in key):
             raise UserError(f"cannot load {folder}: its weights lack {lacking[0]}")
@@ -92,6 +93,8 @@ def read_config(folder: Path) -> Any:
         config = transformers.AutoConfig.from_pretrained(folder, **_LOCAL)
     if config.is_encoder_decoder or not hasattr(config, "num_hidden_layers"):
         raise UserError(f"--encoder needs a model of BERT's kind, not {config.model_type}")
+    if getattr(config, "quantization_config", None):  # their kernels may come from the hub too
+        raise UserError(f"--encoder needs a model that is not quantized, unlike {folder}")
     return config
 
 
