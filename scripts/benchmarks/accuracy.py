@@ -2,6 +2,7 @@
 
     python scripts/benchmarks/accuracy.py --data ../shared/data
 
+With --pretrained vectors or encoder, that option names the model recommended for each language.
 Each run has one thread and reports its CPU time, so several copies of this script, each with its
 own --only, can share a machine. Finished runs are kept in --out and not repeated.
 """
@@ -21,6 +22,7 @@ from bilstm_theano.tasks.registry import TASKS
 from bilstm_theano.terminal import table
 
 SEEDS = (1, 2, 3)
+ENGLISH, CHINESE = "FacebookAI/roberta-base", "google-bert/bert-base-chinese"
 LONG_RUN = 300  # seconds; a corpus that takes longer gets one seed
 
 
@@ -40,6 +42,7 @@ CORPORA = {
     "conll2000": Entry("tag", "{}.txt", ("train", None, "test"), ["f1"]),
     "ud_english_ewt": Entry("tag", "en_ewt-ud-{}.conllu", _USUAL, ["accuracy"]),
     "resume_ner": Entry("tag", "{}.char.bmes", _USUAL, ["f1"]),
+    "cluener": Entry("tag", "{}.json", ("train", None, "test"), ["f1"]),
     "cws_gsd": Entry("tag", "{}.txt", _USUAL, ["f1"]),
     "trec": Entry("classify", "TREC.{}", ("train", None, "test"), ["accuracy"], {"label_part": 1}),
     "sst2": Entry("classify", "stsa.binary.{}", _USUAL, ["accuracy"]),
@@ -53,6 +56,7 @@ CORPORA = {
     "sigmorphon2021_g2p_fre": Entry("seq2seq", "fre_{}.tsv", _USUAL, ["sequence_error_rate"]),
     "e2e_nlg": Entry("seq2seq", "{}.csv", ("trainset", "devset", "testset_w_refs"), ["bleu"]),
 }
+_IN_CHINESE = ("resume_ner", "cluener", "cws_gsd", "chnsenticorp")
 
 
 def paths_of(name: str, data: Path) -> dict[str, Path]:
@@ -61,11 +65,14 @@ def paths_of(name: str, data: Path) -> dict[str, Path]:
     return {split: data / name / entry.pattern.format(part) for split, part in parts if part}
 
 
-def run(name: str, seed: int, data: Path, out: Path) -> dict[str, float]:
-    entry, paths, result = CORPORA[name], paths_of(name, data), out / f"{name}-{seed}.json"
+def run(name: str, seed: int, data: Path, out: Path, pretrained: str = "") -> dict[str, float]:
+    entry, paths = CORPORA[name], paths_of(name, data)
+    result = out / pretrained / f"{name}-{seed}.json"
     if not result.exists():
         started = time.process_time()
         options = {"out": result.with_suffix(""), "overwrite": True, **paths, **entry.reading}
+        if pretrained:
+            options[pretrained] = CHINESE if name in _IN_CHINESE else ENGLISH
         model = bt.train(task=entry.task, seed=seed, threads=1, **options)
         scores = {"seconds": time.process_time() - started, **model.evaluate(paths["test"]).values}
         if "accuracy, not in train" in entry.scores:
@@ -87,12 +94,15 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default="../shared/data", help="the folder of corpora")
     parser.add_argument("--out", type=Path, default="runs/accuracy")
     parser.add_argument("--only", nargs="+", choices=list(CORPORA), default=list(CORPORA))
+    parser.add_argument("--pretrained", choices=["vectors", "encoder"], default="")
+    parser.add_argument("--seeds", type=int, choices=SEEDS, default=len(SEEDS), help="how many")
     args = parser.parse_args()
     rows = []
     for name in args.only:
-        runs = [run(name, SEEDS[0], args.data, args.out)]
+        settings = args.data, args.out, args.pretrained
+        runs = [run(name, SEEDS[0], *settings)]
         if runs[0]["seconds"] <= LONG_RUN:
-            runs += [run(name, seed, args.data, args.out) for seed in SEEDS[1:]]
+            runs += [run(name, seed, *settings) for seed in SEEDS[1 : args.seeds]]
         seconds = statistics.mean(each["seconds"] for each in runs)
         for score in CORPORA[name].scores:
             values = [100 * each[score] for each in runs]
