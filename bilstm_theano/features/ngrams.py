@@ -13,6 +13,7 @@ CHARACTER_ORDERS = (3, 4, 5)  # within a word, whose two ends count as character
 UNSPACED_ORDERS = (1, 2, 3)  # where the tokens are characters already
 
 _LEAST_RELEVANCE = 0.1  # of an n-gram that training has seen
+_PIECE_WEIGHT = 0.4
 _TEXTS_AT_ONCE = 512
 MAX_BUCKETS, _MAX_WEIGHTS, _BUCKETS_PER_TOKEN = 2**20, 2**22, 8
 
@@ -55,11 +56,21 @@ class NgramBags:
         counts = np.zeros((self._buckets, len(labels.symbols)), np.float32)
         for indices in batch_indices(self._tokens.lengths, _TEXTS_AT_ONCE):
             rows, ngrams = self._distinct(indices)
-            np.add.at(counts, (ngrams, labels.ids[indices[rows]]), np.float32(1))
+            ids, mask = pad(labels.ids, labels.offsets, indices)  # (B, labels of a text)
+            np.add.at(counts, (ngrams[:, None], ids[rows]), mask[rows])
         seen, relevance = counts.any(axis=1), np.zeros(self._buckets, np.float32)
         smoothed = counts[seen] + 1
         relevance[seen] = np.ptp(np.log(smoothed / smoothed.sum(axis=0)), axis=1) + _LEAST_RELEVANCE
-        return relevance
+        return relevance * self._discounts()
+
+    def _discounts(self) -> np.ndarray:
+        """A word has many pieces, which at full weight would drown it and its neighbours."""
+        tokens, (pieces, offsets) = self._tokens, self._pieces
+        rows = np.repeat(np.arange(len(tokens)), tokens.lengths)
+        _, whole = self._ngrams(self._codes[tokens.ids], rows, self._orders)
+        as_whole = np.bincount(whole, minlength=self._buckets)
+        as_piece = np.bincount(pieces, np.repeat(tokens.counts(), np.diff(offsets)), self._buckets)
+        return np.where(as_piece > as_whole, _PIECE_WEIGHT, 1).astype(np.float32)
 
     def _distinct(self, indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each text's buckets, as positions in `indices` and buckets."""

@@ -32,6 +32,7 @@ class Schema:
     scheme: Literal["plain", "BIO", "IOB1", "IOE", "BIOES", "BMES", "BILOU"] = "plain"
     buckets: int = 0  # rows of the n-gram table
     longest_output: int = 0
+    unequal_labels: bool = False  # one dominates, so macro F1 judges the model
     pretrained: dict[str, Source] = field(default_factory=dict)  # by the option that names it
 
     def __post_init__(self) -> None:
@@ -63,7 +64,13 @@ class Schema:
             for name, old in self.vocabularies.items()
         }
         longest = max(self.longest_output, new.longest_output)
-        return replace(self, vocabularies=grown, scheme=new.scheme, longest_output=longest)
+        return replace(
+            self,
+            vocabularies=grown,
+            scheme=new.scheme,
+            unequal_labels=new.unequal_labels,
+            longest_output=longest,
+        )
 
     def respelled(self, tokens: Sequences) -> Sequences:
         """In the case, the widths and the quotes of the training data."""

@@ -1,7 +1,7 @@
 """One label for a whole input: a class, or the intent beside a tagger's slots."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -9,12 +9,14 @@ import numpy as np
 
 from bilstm_theano.data.corpus import Corpus, Sequences
 from bilstm_theano.data.text.cutting import TextStyle
-from bilstm_theano.features.batches import Encoded, labels_part
+from bilstm_theano.features.batches import Batch, Encoded, Part, labels_part
 from bilstm_theano.features.model_options import ModelOptions
-from bilstm_theano.features.ngrams import RELEVANCE, NgramBags, count_buckets
+from bilstm_theano.features.ngrams import MAX_BUCKETS, RELEVANCE, NgramBags, count_buckets
 from bilstm_theano.features.schema import Schema
 from bilstm_theano.features.vocabulary import commonest_first, count_symbols
-from bilstm_theano.heads.head import Head, Question, Record, SecondHead
+from bilstm_theano.heads.head import Dev, Head, Question, Record, SecondHead
+from bilstm_theano.heads.label_choices import fairest_bias, likeliest_mix, softmax
+from bilstm_theano.metrics.calibration import calibration_error
 from bilstm_theano.metrics.labels import score_labels
 from bilstm_theano.metrics.scores import Scores
 from bilstm_theano.metrics.tags import with_intents
@@ -24,15 +26,19 @@ if TYPE_CHECKING:
     from bilstm_theano.networks.label import LabelScorer
     from bilstm_theano.networks.weights import Weights
 
+MIX, _BIAS = "label.mix", "label.bias"
+
 _LABELS_KEPT = 100  # With thousands of labels, every probability would fill the memory.
 _MOST_NGRAM_LABELS = 200  # Every n-gram of a batch holds a score for every label.
+_MOST_DEV_SCORES = 2**19  # More would slow an epoch, and hardly change a choice.
+_DOMINANT = 0.8  # From this share of one label, accuracy says little about the others.
 # The intent's share in choosing the best epoch. It has fewer examples, so its score is noisier.
 _INTENT_SHARE = 0.25
 
 
 @dataclass
 class Classified(Record):
-    """The likeliest label, and the probabilities of the top 100. A blank input has none."""
+    """The label, and the probabilities of the likeliest. A blank input has none."""
 
     label: str | None
     probability: float | None
@@ -43,9 +49,21 @@ class Classified(Record):
         return "" if self.label is None else f"{self.label}\t{self.probability:.4f}"
 
 
-class Label(Head):
+class Ranked(Classified):
+    """The answer when the top k are asked for."""
+
+    def as_text(self) -> str:
+        return "\t".join(f"{label}\t{share:.4f}" for label, share in self.probabilities.items())
+
+
+class Labelling(Head):
+    """Scores for each label from the network and from a bag of n-grams, mixed as suits dev."""
+
     part = "labels"
+    decodes_with = ("top",)
+    several: ClassVar[bool] = False
     loss_weight: ClassVar[int] = 1
+    most_buckets: ClassVar[int] = MAX_BUCKETS
 
     def __init__(self, options: ModelOptions, style: TextStyle, schema: Schema):
         super().__init__(options, style, schema)
@@ -57,14 +75,20 @@ class Label(Head):
         """The options that it can use on this data, with their defaults."""
         assert train.labels is not None
         ngrams = {"ngrams": len(train.labels.symbols) <= _MOST_NGRAM_LABELS}
-        return {"label_smoothing": 0.1, **({} if train.tokens is None else ngrams)}
+        smoothing = 0.0 if train.multi_label else 0.1
+        return {"label_smoothing": smoothing, **({} if train.tokens is None else ngrams)}
 
     @classmethod
     def learn(cls, options: ModelOptions, train: Corpus) -> dict[str, Any]:
         assert train.labels is not None
-        labels = commonest_first(count_symbols(train.labels))
+        labels, counts = commonest_first(count_symbols(train.labels)), train.labels.counts()
         buckets = count_buckets(train.tokens, len(labels)) if options.ngrams and train.tokens else 0
-        return {"labels": labels, "buckets": buckets}
+        is_unequal = not train.multi_label and _DOMINANT <= counts.max() / len(train) < 1
+        return {
+            "labels": labels,
+            "buckets": min(buckets, cls.most_buckets),
+            "unequal_labels": bool(is_unequal),
+        }
 
     def count(self, train: Corpus) -> None:
         """Find the relevance of each n-gram that has none yet."""
@@ -76,24 +100,74 @@ class Label(Head):
     def skips_marks(self) -> bool:
         return True
 
-    def network(self, weights: "Weights", bottom: "Encoder") -> "LabelScorer":
-        from bilstm_theano.networks.label import LabelScorer
+    def neutral(self) -> dict[str, np.ndarray]:
+        return {MIX: np.array([0.5, 0.5] if self.schema.buckets else [1], np.float32)}
 
-        sizes = bottom.n_out, len(self.schema["labels"]), self.schema.buckets
-        return LabelScorer(weights, *sizes, self.options.pooling, self.loss_weight)
+    def network(self, weights: "Weights", bottom: "Encoder") -> "LabelScorer":
+        from bilstm_theano.networks.label import LabelScorer, LabelSetScorer
+
+        kind = LabelSetScorer if self.several else LabelScorer
+        sizes = bottom.n_out, len(self._names), self.schema.buckets
+        return kind(weights, *sizes, self.options.pooling, self.loss_weight)
 
     def encode(self, corpus: Corpus) -> Encoded:
-        parts = [] if corpus.labels is None else [labels_part(corpus.labels, self.schema["labels"])]
+        parts = [] if corpus.labels is None else [self._targets(corpus.labels)]
         return Encoded(parts=[*parts, bags] if (bags := self._bags(corpus)) else parts)
 
-    def decode(self, question: Question) -> list[Classified]:
-        chances = question.outputs["label_probabilities"]  # (B, K)
-        ranked = _likeliest(chances, _LABELS_KEPT)
+    def _targets(self, labels: Sequences) -> Part:
+        return labels_part(labels, self.schema["labels"])
+
+    def _bags(self, corpus: Corpus) -> NgramBags | None:
+        if corpus.tokens is None or RELEVANCE not in self.counted:
+            return None
+        relevance = self.counted[RELEVANCE][:, 0]
+        return NgramBags(corpus.tokens, relevance, self.style.inputs == "characters")
+
+    def _scores(self, outputs: Batch) -> np.ndarray:
+        """(S, B, K): the network's, and the bag's if there is one."""
+        return np.array([outputs[n] for n in ("network_logits", "ngram_logits") if n in outputs])
+
+    def _mixed(self, scores: np.ndarray) -> np.ndarray:
+        return np.asarray((self.chosen[MIX][:, None, None] * scores).sum(axis=0))  # (B, K)
+
+    def _on(self, dev: Dev) -> tuple[np.ndarray, np.ndarray]:
+        """The scores and targets of those dev examples whose labels training has."""
+        assert dev.corpus.labels is not None
+        labels, batches = dev.corpus.labels, dev.run("predict")
+        scores = np.concatenate([self._scores(batch) for _, batch in batches], axis=1)
+        targets = np.concatenate([batch["labels"] for _, batch in batches])
+        rows = np.concatenate([rows for rows, _ in batches])
+        kept = np.arange(0, len(rows), 1 + scores[0].size // _MOST_DEV_SCORES)
+        if not self.several:
+            kept = kept[self.schema["labels"].encode(labels.symbols)[labels.ids[rows[kept]]] >= 0]
+        return scores[:, kept], targets[kept]
+
+    def _listed(self, chances: np.ndarray, top: int | None) -> list[dict[str, float]]:
+        ranked = _likeliest(chances, top or _LABELS_KEPT)
         values = np.take_along_axis(chances, ranked, axis=1).tolist()
-        return [
-            Classified(names[0], shares[0], dict(zip(names, shares, strict=True)))
-            for names, shares in zip(self._names[ranked].tolist(), values, strict=True)
-        ]
+        return list(map(dict, map(zip, self._names[ranked].tolist(), values)))
+
+    @cached_property
+    def _names(self) -> np.ndarray:
+        return np.array(self.schema["labels"].symbols, object)
+
+
+class Label(Labelling):
+    def neutral(self) -> dict[str, np.ndarray]:
+        return super().neutral() | {_BIAS: np.zeros(len(self._names), np.float32)}
+
+    def choose(self, dev: Dev) -> None:
+        if dev.corpus.labels is None:
+            return
+        scores, gold = self._on(dev)
+        self.chosen[MIX][:] = likeliest_mix(scores, gold, self.chosen[MIX])
+        if self.schema.unequal_labels and len(set(gold.tolist())) > 1:
+            self.chosen[_BIAS][:] = fairest_bias(self._mixed(scores), gold)
+
+    def decode(self, question: Question) -> list[Classified]:
+        labels, shares, chances = self._decided(question)
+        top = question.decoding.top
+        return list(map(Ranked if top else Classified, labels, shares, self._listed(chances, top)))
 
     def blank(self) -> Classified:
         return Classified(None, None, {})
@@ -102,9 +176,17 @@ class Label(Head):
         return Sequences.of([record.label] for record in records)
 
     def score(self, corpus: Corpus, records: Sequence[Any]) -> Scores:
+        gold = self._gold(corpus)
+        scores = score_labels(gold, [record.label for record in records])
+        report = f"{scores.report}\n{_calibration_line(gold, records)}"
+        if self.schema.unequal_labels:
+            return replace(scores, main=scores.values["macro_f1"], report=report)
+        return replace(scores, report=report)
+
+    def _gold(self, corpus: Corpus) -> list[str]:
         assert corpus.labels is not None
         self.schema.note_unseen("labels", corpus.labels.symbols)
-        return score_labels(corpus.labels.flat(), [record.label for record in records])
+        return corpus.labels.flat()
 
     def _bags(self, corpus: Corpus) -> NgramBags | None:
         if corpus.tokens is None or RELEVANCE not in self.counted:
@@ -118,23 +200,35 @@ class Label(Head):
     def _names(self) -> np.ndarray:
         return np.array(self.schema["labels"].symbols, object)
 
+    def _decided(self, question: Question) -> tuple[list[str], list[float], np.ndarray]:
+        """Each row's label and its probability, and all the probabilities (B, K)."""
+        logits = self._mixed(self._scores(question.outputs))
+        best, chances = (logits + self.chosen[_BIAS]).argmax(axis=1), softmax(logits)
+        return self._names[best].tolist(), chances[np.arange(len(best)), best].tolist(), chances
+
 
 class Intent(Label, SecondHead):
     # A sentence has one intent and many tags, which would otherwise have the encoder to themselves.
     loss_weight = 3
+    most_buckets = 2**16  # Requests are short and alike, and the table would outweigh the tagger.
 
     def add_to_records(self, records: Sequence[Any], question: Question) -> None:
-        chances = question.outputs["label_probabilities"]  # (B, K)
-        labels, shares = self._names[chances.argmax(axis=1)], chances.max(axis=1).tolist()
+        labels, shares, _ = self._decided(question)
         for record, label, share in zip(records, labels, shares, strict=True):
             record.label, record.probability = label, share
 
     def add_to_scores(self, scores: Scores, corpus: Corpus, records: Sequence[Any]) -> Scores:
         if corpus.labels is None:
             return scores
-        self.schema.note_unseen("labels", corpus.labels.symbols)
-        predicted = [record.label for record in records]
-        return with_intents(scores, corpus.labels.flat(), predicted, _INTENT_SHARE)
+        gold = self._gold(corpus)
+        scores = with_intents(scores, gold, [record.label for record in records], _INTENT_SHARE)
+        return replace(scores, report=f"{scores.report}\n{_calibration_line(gold, records)}")
+
+
+def _calibration_line(gold: list[str], records: Sequence[Any]) -> str:
+    are_right = [meant == record.label for meant, record in zip(gold, records, strict=True)]
+    error = calibration_error([record.probability for record in records], are_right)
+    return f"The labels' probabilities have an expected calibration error of {error:.3f}."
 
 
 def _likeliest(chances: np.ndarray, count: int) -> np.ndarray:

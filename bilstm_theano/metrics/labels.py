@@ -1,7 +1,8 @@
 """Scores for one label per example."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -32,23 +33,34 @@ def score_labels(gold: Sequence[str], predicted: Sequence[str], heading: str = "
     return Scores(values, accuracy, report, (measure,))
 
 
+def indicators(rows: Sequence[Collection[str]], classes: list[str]) -> Any:
+    """A sparse (rows, classes), with a 1 where the row has the class."""
+    from scipy import sparse
+
+    ids = {name: index for index, name in enumerate(classes)}
+    columns = np.array([ids[name] for row in rows for name in row], np.int64)
+    starts = np.cumsum([0, *map(len, rows)])
+    return sparse.csr_array((np.ones(len(columns)), columns, starts), (len(rows), len(classes)))
+
+
+def macro_f1(gold: np.ndarray, predicted: np.ndarray, correct: np.ndarray) -> float:
+    """From counts by class."""
+    f1 = 2 * correct / np.maximum(gold + predicted, 1)
+    return float(f1.sum() / max(np.count_nonzero(gold + predicted), 1))
+
+
 def _measure(gold: Sequence[str], predicted: Sequence[str], classes: list[str]) -> Measure:
     """For each class, whether an example has it as gold, as predicted, and as both."""
     from scipy import sparse
 
-    ids = {name: index for index, name in enumerate(classes)}
-    one_hot = sparse.csr_array(sparse.identity(len(classes)))
-    meant, given = (one_hot[[ids[name] for name in names]] for names in (gold, predicted))
+    meant, given = (indicators(list(zip(names)), classes) for names in (gold, predicted))
     return Measure(sparse.hstack([meant, given, meant * given], format="csr"), _from_totals)
 
 
 def _from_totals(totals: np.ndarray) -> dict[str, float]:
     gold, predicted, correct = totals.reshape(3, -1)  # each (classes,)
-    f1 = 2 * correct / np.maximum(gold + predicted, 1)
-    return {
-        "accuracy": correct.sum() / max(gold.sum(), 1),
-        "macro_f1": f1.sum() / max(np.count_nonzero(gold + predicted), 1),
-    }
+    accuracy = correct.sum() / max(gold.sum(), 1)
+    return {"accuracy": accuracy, "macro_f1": macro_f1(gold, predicted, correct)}
 
 
 def _confusions(pairs: Counter[tuple[str, str]], classes: list[str]) -> str:

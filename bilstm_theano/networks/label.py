@@ -60,25 +60,53 @@ class LabelScorer(Top):
         self.ngrams = weights.zeros("ngrams.scores", buckets, n_labels) if buckets else None
 
     def __call__(self, feed: Feed, encoding: Encoding) -> tuple[Tensor, Tensors]:
-        outputs = self.pooling(encoding)
-        logits = self.dense(feed.drop(named(outputs.pop("pooled"), "pooled", "B n_out")))
-        labels = feed.input("labels", "int32", "B")
-        losses = cross_entropy(logits, labels, feed.label_smoothing)
-        if self.ngrams is not None:
-            # Under one loss, the bag would learn the data by heart and leave the layers no error.
-            bag = self._bag(feed)
-            losses += cross_entropy(bag, labels, feed.label_smoothing)
-            logits = (named(logits, "network_logits", "B K") + bag) / 2
-        outputs["label_logits"] = named(logits, "label_logits", "B K")
-        outputs["label_probabilities"] = named(softmax(logits, axis=-1), "probabilities", "B K")
-        return self.loss_weight * losses.sum(), outputs
+        scores, outputs = self._scores(feed, encoding)
+        # Under one loss, the bag would learn the data by heart and leave the layers no error.
+        first, *others = (self._losses(feed, logits).sum() for logits in scores.values())
+        network, *bag = scores.values()
+        logits = named((network + bag[0]) / 2 if bag else network.copy(), "label_logits", "B K")
+        chances = named(self._probabilities(logits), "probabilities", "B K")
+        outputs |= {"label_logits": logits, "label_probabilities": chances}
+        return self.loss_weight * sum(others, first), outputs
 
     def predict(self, feed: Feed, encoding: Encoding) -> Tensors:
-        _, outputs = self(feed, encoding)
-        return {"label_probabilities": outputs["label_probabilities"]}
+        return self._scores(feed, encoding)[0]
+
+    def _scores(self, feed: Feed, encoding: Encoding) -> tuple[Tensors, Tensors]:
+        outputs = self.pooling(encoding)
+        pooled = feed.drop(named(outputs.pop("pooled"), "pooled", "B n_out"))
+        scores = {"network_logits": self.dense(pooled)}
+        if self.ngrams is not None:
+            scores["ngram_logits"] = self._bag(feed)
+        return {name: named(self._shifted(x), name, "B K") for name, x in scores.items()}, outputs
+
+    def _shifted(self, logits: Tensor) -> Tensor:
+        return logits
+
+    def _losses(self, feed: Feed, logits: Tensor) -> Tensor:
+        return cross_entropy(logits, feed.input("labels", "int32", "B"), feed.label_smoothing)
+
+    def _probabilities(self, logits: Tensor) -> Tensor:
+        return softmax(logits, axis=-1)
 
     def _bag(self, feed: Feed) -> Tensor:
         shares = feed.input("ngram_weights", "float32", "B N") * np.float32(NGRAM_GAIN)
         rows = look_up(self.ngrams, feed.input("ngrams", "int32", "B N"), self.n_labels)
-        summed = tensor.batched_dot(shares[:, None, :], rows)  # (B, 1, K)
-        return named(as_rows(summed), "ngram_logits", "B K")
+        return as_rows(tensor.batched_dot(shares[:, None, :], rows))  # (B, K)
+
+
+class LabelSetScorer(LabelScorer):
+    """A yes or no for each label."""
+
+    def _shifted(self, logits: Tensor) -> Tensor:
+        """Scores of zero mean about one label an example, so no step is spent on learning that."""
+        return logits - np.float32(np.log(self.n_labels))
+
+    def _losses(self, feed: Feed, logits: Tensor) -> Tensor:
+        meant = feed.input("labels", "float32", "B K")
+        if share := feed.label_smoothing:
+            meant = np.float32(1 - share) * meant + np.float32(share / self.n_labels)
+        return tensor.softplus(logits) - meant * logits
+
+    def _probabilities(self, logits: Tensor) -> Tensor:
+        return tensor.sigmoid(logits)

@@ -1,13 +1,17 @@
-"""N→1: a label for each text or sequence of feature vectors."""
+"""N→1: a label, or several, for each text or sequence of feature vectors."""
 
 from typing import Any
 
 from bilstm_theano.data.builtin.demos import REVIEWS
 from bilstm_theano.data.corpus import Corpus, Sequences
+from bilstm_theano.data.text.cutting import TextStyle
 from bilstm_theano.data.wanted import Wanted
 from bilstm_theano.features.model_options import ModelOptions
+from bilstm_theano.features.schema import Schema
 from bilstm_theano.heads.label import Label
+from bilstm_theano.heads.label_set import LabelSet
 from bilstm_theano.inputs.frames import FrameSequence
+from bilstm_theano.inputs.input import Input
 from bilstm_theano.inputs.text import Text
 from bilstm_theano.tasks.defaults import TEXT_CHOICES, Sizes, corpus_size
 from bilstm_theano.tasks.task import Task
@@ -24,6 +28,11 @@ class Classify(Task):
     @classmethod
     def head_kinds(cls, options: ModelOptions) -> tuple[type[Label]]:
         return (Label,)
+
+    def __init__(self, reads: type[Input], options: ModelOptions, style: TextStyle, schema: Schema):
+        super().__init__(reads, options, style, schema)
+        if style.multi_label:  # which learns the same schema
+            self.head = self.heads[0] = LabelSet(options, style, schema)
 
     @classmethod
     def sizes(cls, train: Corpus) -> Sizes:

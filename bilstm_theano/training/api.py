@@ -38,6 +38,7 @@ from bilstm_theano.training.train_options import RunOptions, TrainOptions, check
 Say = Callable[[str], None]
 
 _FREE_IN_FINE_TUNING = ("dropout", "word_dropout", "label_smoothing")
+_RARE_CLASSES = "\nOne label dominates the data, so labels are chosen for the best macro F1 on dev."
 
 
 @dataclass(frozen=True)
@@ -160,6 +161,7 @@ def _plan(model: Model, options: TrainOptions) -> str:
         f"{repr(model).strip('<>')}{'; ' if extras else ''}{', '.join(extras)}\n"
         f"{options.optimizer} at {options.lr:g}, batches of {options.batch_size}, "
         f"at most {options.epochs} epochs (* marks the best so far)"
+        + (_RARE_CLASSES if model.task.schema.unequal_labels else "")
     )
 
 

@@ -70,7 +70,12 @@ def _gold_answers(test: Corpus) -> Iterator[tuple[int, dict[str, Any]]]:
         return
     for row in range(len(test)):
         tags = {} if test.tags is None else {"tags": test.tags[row]}
-        yield row, tags if test.labels is None else {**tags, "label": test.labels[row][0]}
+        if test.labels is None:
+            yield row, tags
+        elif test.multi_label:
+            yield row, {"labels": test.labels[row]}
+        else:
+            yield row, {**tags, "label": test.labels[row][0]}
 
 
 def _differences(
@@ -78,6 +83,8 @@ def _differences(
 ) -> Iterator[tuple[str, str, str]]:
     if predicted.get("label") is not None and gold.get("label") not in (None, predicted["label"]):
         yield "label", gold["label"], predicted["label"]
+    if "labels" in gold and set(gold["labels"]) != set(predicted["labels"]):
+        yield "labels", ",".join(gold["labels"]), ",".join(predicted["labels"])
     for position, meant in enumerate(gold.get("tags", [])):
         if meant != (given := predicted["tags"][position]):
             token = "".join(predicted["tokens"][position : position + 1])

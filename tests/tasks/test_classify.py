@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.special import softmax
 from tiny_tasks import predict, tiny, whole_batch
 
 import bilstm_theano as bt
@@ -78,10 +79,24 @@ def test_defaults_follow_the_texts_length_and_capitals():
     assert chosen("a very long and dull film " * 4) == ("max", False)
 
 
+def test_the_top_k_are_printed_with_their_probabilities():
+    task, _ = tiny("classify", [("a b", "x"), ("b c", "y"), ("c d", "z")])
+    (every,), (top,) = predict(task, ["a c"]), predict(task, ["a c"], top=2)
+    assert list(top.probabilities.items()) == list(every.probabilities.items())[:2]
+    assert top.as_text().split("\t")[::2] == list(top.probabilities)
+
+
+def test_the_pieces_of_a_word_count_less_than_the_word():
+    texts, labels = Sequences.of([["it"], ["no"]]), Sequences.of("ab")
+    relevance = NgramBags(texts, np.ones(2**20, "float32"), False).relevance_to(labels)
+    *pieces, word = np.sort(relevance[list(bags(["it"])[0])])
+    assert pieces == pytest.approx([0.4 * word] * 3)
+
+
 def test_of_many_labels_the_likeliest_hundred_come_in_order():
     task, _ = tiny("classify", [(f"text {n % 7}", f"label{n % 300}") for n in range(900)])
     (record,) = predict(task, ["text 3"])
     batch, _ = answered_batch(task, ["text 3"])
-    chances = task.run("predict", batch)["label_probabilities"][0]
-    assert list(record.probabilities.values()) == np.sort(chances)[::-1][:100].tolist()
+    chances = softmax(task.run("predict", batch)["network_logits"][0])
+    assert list(record.probabilities.values()) == pytest.approx(np.sort(chances)[::-1][:100])
     assert record.label == task.schema["labels"].symbols[chances.argmax()]
