@@ -15,6 +15,7 @@ from .heads.outputs import Generated as Generated
 from .heads.tagged import Segmented as Segmented
 from .heads.tagged import Span as Span
 from .heads.tagged import Tagged as Tagged
+from .inputs.dictionary import Dictionary as Dictionary
 from .model.model import Model as Model
 from .model.model import load as load
 from .recurrent.cell import Cell as Cell

@@ -20,6 +20,15 @@ def test_the_current_format_has_its_fixtures():
     assert {path.name for path in (FIXTURES / f"format-{FORMAT_VERSION}").iterdir()} == set(RUNS)
 
 
+def fields_of(earlier, value):
+    """Records and their spans may gain fields."""
+    if isinstance(earlier, list) and len(earlier) == len(value):
+        return list(map(fields_of, earlier, value))
+    if isinstance(earlier, dict):
+        return {name: fields_of(earlier[name], value[name]) for name in earlier}
+    return value
+
+
 @every_run
 def test_a_saved_model_predicts_what_it_did(folder):
     def within_rounding(number):
@@ -27,7 +36,7 @@ def test_a_saved_model_predicts_what_it_did(folder):
 
     expected = json.loads((folder / "expected.json").read_bytes(), parse_float=within_rounding)
     for record, earlier in zip(predictions(folder.name, folder), expected, strict=True):
-        assert {name: record[name] for name in earlier} == earlier  # records may gain fields
+        assert fields_of(earlier, record) == earlier
 
 
 @every_run

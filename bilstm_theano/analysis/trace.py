@@ -1,7 +1,6 @@
 """One HTML page that shows a model's gates and states for one input."""
 
 import base64
-import math
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 import jinja2
 import numpy as np
 
+from bilstm_theano import notebook
 from bilstm_theano.analysis.examples import Example
 from bilstm_theano.debug.function import debug_function
 from bilstm_theano.debug.values import Values
@@ -63,6 +63,9 @@ class Trace:
         ]
         return template.render(trace=self, packed=packed)
 
+    def _repr_html_(self) -> str:
+        return notebook.frame(self.html(), height=640)
+
     def save(self, path: str | Path) -> None:
         Path(path).write_text(self.html(), encoding="utf-8", errors="replace")
 
@@ -115,7 +118,7 @@ def _steps(axis: str, values: Values, example: Example) -> Steps:
 
 def _answer(record: Any) -> tuple[str | None, float | None]:
     if isinstance(record, Generated):
-        return record.text, math.exp(record.log_probability or 0)
+        return record.text, record.probability
     return record.label, record.probability
 
 

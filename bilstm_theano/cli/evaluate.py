@@ -3,7 +3,7 @@
 import argparse
 
 from bilstm_theano.cli.arguments import add_options, add_own_cell, given_options
-from bilstm_theano.cli.score import add_json_flag, print_scores
+from bilstm_theano.cli.score import add_score_flags, print_scores
 from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.options import option_names
 from bilstm_theano.terminal import note
@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "file", metavar="FILE", help="labelled data, in any format that train reads"
     )
-    add_json_flag(parser)
+    add_score_flags(parser)
     names = [name for name in option_names(ReadOptions) if not name.endswith("_symbols")]
     add_options(parser, "reading the data (as in training unless given)", ReadOptions, only=names)
     add_options(parser, "speed", RunOptions, only=["threads"])
@@ -35,4 +35,4 @@ def run(args: argparse.Namespace) -> None:
     model = load(args.model, args.cell)
     corpus = model.read(args.file, **given_options(args, ReadOptions))
     note(corpus.description)
-    print_scores(model.task.score(corpus), args.json)
+    print_scores(model.task.evaluate(corpus, strict=args.strict), args.json)

@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="a token on each line, ending in its gold and predicted tags; - is standard input",
     )
-    add_json_flag(parser)
+    add_score_flags(parser)
     add_options(parser, "input", ReadOptions, only=["encoding"])
 
 
@@ -33,16 +33,21 @@ def run(args: argparse.Namespace) -> None:
     from bilstm_theano.metrics.tags import score_tags
 
     name = "standard input" if args.file == "-" else args.file
-    scores = score_tags(*read_predictions(name, read_lines(args.file, args.encoding)))
+    scores = score_tags(
+        *read_predictions(name, read_lines(args.file, args.encoding)), strict=args.strict
+    )
     if args.json:  # the same keys for any tags: where each token is scored alone, all four agree
         values = dict.fromkeys(["accuracy", "precision", "recall", "f1"], scores.main)
         scores = replace(scores, values=values | scores.values)
     print_scores(scores, args.json)
 
 
-def add_json_flag(parser: argparse.ArgumentParser) -> None:
+def add_score_flags(parser: argparse.ArgumentParser) -> None:
     output = parser.add_argument_group("output")
     output.add_argument("--json", action="store_true", help="the scores as JSON, in fractions")
+    output.add_argument(
+        "--strict", action="store_true", help="leave out the spans of ill-formed tag sequences"
+    )
 
 
 def print_scores(scores: "Scores", as_json: bool) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bilstm_theano import terminal
+from bilstm_theano import notebook, terminal
 
 _NOT_FINITE: dict[str, np.ufunc] = {"NaN": np.isnan, "inf": np.isinf}
 
@@ -15,6 +15,9 @@ class Values(dict[str, np.ndarray]):
 
     def __repr__(self) -> str:
         return f"<arrays by name: {', '.join(self)}>"
+
+    def _repr_html_(self) -> str:
+        return notebook.block(notebook.section(self.table()))
 
     def add(
         self, name: str, array: np.ndarray, axes: tuple[str, ...], mask: np.ndarray | None

@@ -33,6 +33,7 @@ class Schema:
     buckets: int = 0  # rows of the n-gram table
     longest_output: int = 0
     unequal_labels: bool = False  # one dominates, so macro F1 judges the model
+    seen_spans: str = ""  # digests of the spans in training, for error analysis
     pretrained: dict[str, Source] = field(default_factory=dict)  # by the option that names it
 
     def __post_init__(self) -> None:
@@ -70,6 +71,7 @@ class Schema:
             scheme=new.scheme,
             unequal_labels=new.unequal_labels,
             longest_output=longest,
+            seen_spans=self.seen_spans and self.seen_spans + new.seen_spans,
         )
 
     def respelled(self, tokens: Sequences) -> Sequences:

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from bilstm_theano import notebook
 from bilstm_theano.data.corpus import Corpus
 from bilstm_theano.data.text.cutting import TextStyle
+from bilstm_theano.errors import UserError
 from bilstm_theano.features.batches import Batch, Encoded
 from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.features.schema import Schema
@@ -22,6 +24,9 @@ if TYPE_CHECKING:
     from bilstm_theano.networks.weights import Weights
 
 Run = Callable[[str, Batch], Batch]  # one of the network's functions, by name
+Cells = dict[str, str | float | None]
+
+_RECORDS_SHOWN = 30
 
 
 class Record(ABC):
@@ -34,6 +39,30 @@ class Record(ABC):
     def as_dict(self) -> dict[str, Any]:
         """The fields of `--jsonl`."""
         return dict(vars(self))
+
+    def as_cells(self) -> Cells:
+        """The columns that it adds to a table: the same ones for every answer of a model."""
+        fields = {name: x for name, x in self.as_dict().items() if not isinstance(x, dict)}
+        return {k: ",".join(map(str, x)) if isinstance(x, list) else x for k, x in fields.items()}
+
+    def sureness(self) -> float | None:
+        """The chance that the whole answer is right. A blank input has none."""
+        return getattr(self, "probability", None)
+
+    def as_html(self) -> notebook.Html:
+        return notebook.escape(self.as_text().replace("\t", " · "))
+
+    def _repr_html_(self) -> str:
+        return notebook.block(self.as_html())
+
+
+class Records(list[Any]):
+    """A list of records, which a notebook shows as a table."""
+
+    def _repr_html_(self) -> str:
+        rows = [[number, each.as_html()] for number, each in enumerate(self[:_RECORDS_SHOWN])]
+        more = f"and {len(self) - len(rows):,} more" if len(self) > len(rows) else ""
+        return notebook.block(notebook.table(["", "answer"], rows, left_columns=2), more)
 
 
 @dataclass(frozen=True)
@@ -50,12 +79,14 @@ class Question:
 
 @dataclass(frozen=True)
 class Dev:
-    """The dev set, for a head to choose on. Each call of `run` or `score` is a pass over it."""
+    """The dev set, for a head to choose on. Each call of `run`, `score` or `answer` is a pass."""
 
     corpus: Corpus
     is_final: bool  # the weights are the ones to keep, so this is the time for costly choices
     run: Callable[[str], list[tuple[np.ndarray, Batch]]]  # each batch's rows, arrays and outputs
     score: Callable[[], Scores]  # with `chosen` as it stands
+    answer: Callable[[], list[Any]]  # a record for each row, likewise
+    network: Run  # on any batch
 
 
 class Head(ABC):
@@ -99,6 +130,11 @@ class Head(ABC):
         """Whether it can answer without the punctuation and emoji that training never showed."""
         return False
 
+    @property
+    def listable(self) -> set[str]:
+        """The types that the entries of a user's dictionary may have."""
+        raise UserError("--dictionary is for --task tag")
+
     def rows_at_once(self, decoding: DecodeOptions) -> int:
         return 256
 
@@ -121,6 +157,13 @@ class Head(ABC):
     @abstractmethod
     def score(self, corpus: Corpus, records: Sequence[Any]) -> Scores:
         """How well the records match the corpus's targets."""
+
+    def score_strictly(self, corpus: Corpus, records: Sequence[Any]) -> Scores:
+        raise UserError("--strict is for --task tag")
+
+    def review(self, scores: Scores, corpus: Corpus, records: Sequence[Any]) -> Scores:
+        """Add what `evaluate` reports and an epoch has no use for, such as calibration."""
+        return scores
 
 
 class SecondHead(Head):

@@ -14,9 +14,9 @@ from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.features.ngrams import MAX_BUCKETS, RELEVANCE, NgramBags, count_buckets
 from bilstm_theano.features.schema import Schema
 from bilstm_theano.features.vocabulary import commonest_first, count_symbols
-from bilstm_theano.heads.head import Dev, Head, Question, Record, SecondHead
+from bilstm_theano.heads.head import Cells, Dev, Head, Question, Record, SecondHead
 from bilstm_theano.heads.label_choices import fairest_bias, likeliest_mix, softmax
-from bilstm_theano.metrics.calibration import calibration_error
+from bilstm_theano.metrics.calibration import with_calibration
 from bilstm_theano.metrics.labels import score_labels
 from bilstm_theano.metrics.scores import Scores
 from bilstm_theano.metrics.tags import with_intents
@@ -54,6 +54,10 @@ class Ranked(Classified):
 
     def as_text(self) -> str:
         return "\t".join(f"{label}\t{share:.4f}" for label, share in self.probabilities.items())
+
+    def as_cells(self) -> Cells:
+        top = "; ".join(f"{label} ({share:.2f})" for label, share in self.probabilities.items())
+        return super().as_cells() | {"top": top}
 
 
 class Labelling(Head):
@@ -178,10 +182,12 @@ class Label(Labelling):
     def score(self, corpus: Corpus, records: Sequence[Any]) -> Scores:
         gold = self._gold(corpus)
         scores = score_labels(gold, [record.label for record in records])
-        report = f"{scores.report}\n{_calibration_line(gold, records)}"
         if self.schema.unequal_labels:
-            return replace(scores, main=scores.values["macro_f1"], report=report)
-        return replace(scores, report=report)
+            return replace(scores, main=scores.values["macro_f1"])
+        return scores
+
+    def review(self, scores: Scores, corpus: Corpus, records: Sequence[Any]) -> Scores:
+        return with_calibration(scores, "labels", _judged(self._gold(corpus), records))
 
     def _gold(self, corpus: Corpus) -> list[str]:
         assert corpus.labels is not None
@@ -221,14 +227,17 @@ class Intent(Label, SecondHead):
         if corpus.labels is None:
             return scores
         gold = self._gold(corpus)
-        scores = with_intents(scores, gold, [record.label for record in records], _INTENT_SHARE)
-        return replace(scores, report=f"{scores.report}\n{_calibration_line(gold, records)}")
+        return with_intents(scores, gold, [record.label for record in records], _INTENT_SHARE)
+
+    def review(self, scores: Scores, corpus: Corpus, records: Sequence[Any]) -> Scores:
+        if corpus.labels is None:
+            return scores
+        answers = _judged(self._gold(corpus), records)
+        return with_calibration(scores, "intents", answers, "intent_calibration_error")
 
 
-def _calibration_line(gold: list[str], records: Sequence[Any]) -> str:
-    are_right = [meant == record.label for meant, record in zip(gold, records, strict=True)]
-    error = calibration_error([record.probability for record in records], are_right)
-    return f"The labels' probabilities have an expected calibration error of {error:.3f}."
+def _judged(gold: list[str], records: Sequence[Any]) -> list[tuple[int, float, bool]]:
+    return [(row, each.probability, each.label == gold[row]) for row, each in enumerate(records)]
 
 
 def _likeliest(chances: np.ndarray, count: int) -> np.ndarray:

@@ -1,6 +1,6 @@
 """A sequence of symbols, which a decoder writes one by one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -13,15 +13,18 @@ from bilstm_theano.features.batches import Batch, Encoded, Random, pad
 from bilstm_theano.features.copying import as_read, copies_part, source_ids, spelled, with_copies
 from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.features.vocabulary import END, START, commonest_first, count_symbols
+from bilstm_theano.heads.calibrating import calibrated, fit, unchanged
 from bilstm_theano.heads.decode_options import DecodeOptions
-from bilstm_theano.heads.head import Head, Question, Record, Run
-from bilstm_theano.heads.search import sampler, search
+from bilstm_theano.heads.head import Cells, Dev, Head, Question, Record, Run
+from bilstm_theano.heads.search import Found, sampler, search
+from bilstm_theano.metrics.calibration import with_calibration
 from bilstm_theano.metrics.scores import Scores
 
 if TYPE_CHECKING:
     from bilstm_theano.networks.decoder import Decoder
     from bilstm_theano.networks.weights import Weights
 
+_CURVE = "outputs.curve"
 _HYPOTHESES_PER_BATCH = 640
 _SPARE_SYMBOLS = 10  # beyond the longest output in training, where the input has no length
 _MEMORY = ("keys", "values", "mask")  # what the network gives once for an input's hypotheses
@@ -31,6 +34,7 @@ _MEMORY = ("keys", "values", "mask")  # what the network gives once for an input
 class Generated(Record):
     """An output, as symbols and as text. `truncated`: it reached the length limit.
 
+    `probability` is calibrated on dev, where an input has right and wrong outputs.
     `top` holds the n best, where they were asked for, starting with this one.
     """
 
@@ -38,6 +42,7 @@ class Generated(Record):
     text: str
     log_probability: float | None
     truncated: bool = False
+    probability: float | None = None
     top: list["Generated"] | None = None
 
     def as_text(self) -> str:
@@ -51,6 +56,11 @@ class Generated(Record):
         top = fields.pop("top")
         return fields if top is None else fields | {"top": [each.as_dict() for each in top]}
 
+    def as_cells(self) -> Cells:
+        cells: Cells = {"output": self.text, "probability": self.probability}
+        top = "; ".join(f"{each.text} ({each.probability:.2f})" for each in self.top or [])
+        return cells | {"top": top} if top else cells
+
 
 class Outputs(Head):
     part = "outputs"
@@ -61,6 +71,17 @@ class Outputs(Head):
         assert train.outputs is not None
         symbols = commonest_first(count_symbols(train.outputs))
         return {"outputs": symbols, "longest_output": int(train.outputs.lengths.max())}
+
+    def neutral(self) -> dict[str, np.ndarray]:
+        return {_CURVE: unchanged(n_clues=1)}
+
+    def choose(self, dev: Dev) -> None:
+        """The clue is the length, since label smoothing takes its toll of every symbol."""
+        if dev.is_final and dev.corpus.tokens is not None:
+            answers, are_right = zip(*_judged(dev.corpus, dev.answer()), strict=True)
+            chances = np.exp([each.log_probability for each in answers])
+            lengths = np.array([len(each.output) for each in answers])
+            self.chosen[_CURVE][...] = fit(np.array(are_right), chances, lengths)
 
     def network(self, weights: "Weights", bottom: Any) -> "Decoder":
         from bilstm_theano.networks.decoder import Decoder
@@ -107,14 +128,17 @@ class Outputs(Head):
         step = partial(self._step, question.run)
         how = decoding.width, length_penalty, perturb, decoding.top or 1
         found = search(step, states, memory, limits, *how)
+        chances = self._chances(found)
         records = []
-        for row, limit, symbols, lengths, scores in zip(rows, limits, *found, strict=True):
+        for row, limit, *outputs in zip(rows, limits, *found, chances.tolist(), strict=True):
             best: list[Generated] = []
-            for ids, length, log_p in zip(symbols, lengths, scores.tolist(), strict=True):
+            for ids, length, log_p, chance in zip(*outputs, strict=True):
                 if log_p > -np.inf or not best:
                     output = spelled(ids[:length].tolist(), known, tokens, row)
                     text = self.style.join(output)
-                    best.append(Generated(output, text, log_p, bool(length == limit)))
+                    best.append(
+                        Generated(output, text, float(log_p), bool(length == limit), chance)
+                    )
             records.append(replace(best[0], top=best) if decoding.top else best[0])
         return records
 
@@ -140,6 +164,19 @@ class Outputs(Head):
             self.style.unspaced_outputs,
         )
 
+    def review(self, scores: Scores, corpus: Corpus, records: Sequence[Generated]) -> Scores:
+        judged = enumerate(_judged(corpus, records))
+        answers = ((row, each.probability or 0.0, is_right) for row, (each, is_right) in judged)
+        return with_calibration(scores, "outputs", answers)
+
+    def _chances(self, found: Found) -> np.ndarray:
+        """(B, n). The others keep their odds against the first, as far as that leaves them room."""
+        log_p = found.log_probabilities
+        first = calibrated(self.chosen[_CURVE], np.exp(log_p[:, :1]), found.lengths[:, :1])
+        others = first * np.exp(np.minimum(log_p[:, 1:] - log_p[:, :1], 0))
+        room = (1 - first) / np.maximum(others.sum(axis=1, keepdims=True), 1e-300)
+        return np.hstack([first, others * np.minimum(room, 1)])
+
     def _step(
         self, run: Run, previous: np.ndarray, states: Batch, memory: Batch
     ) -> tuple[np.ndarray, Batch]:
@@ -151,3 +188,10 @@ class Outputs(Head):
         if self.options.copy:
             log_p = with_copies(log_p, results.pop("pointer"), memory["sources"])
         return log_p, states | results
+
+
+def _judged(corpus: Corpus, records: Sequence[Generated]) -> Iterator[tuple[Generated, bool]]:
+    """Each distinct input's record, and whether it matches any reference."""
+    assert corpus.outputs is not None
+    for rows in corpus.input_groups():
+        yield records[rows[0]], any(records[row].output == corpus.outputs[row] for row in rows)

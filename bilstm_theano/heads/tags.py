@@ -1,6 +1,7 @@
 """A tag for each position, and the spans that the tags mark."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
@@ -11,13 +12,33 @@ from bilstm_theano.data.corpus import Corpus, Sequences
 from bilstm_theano.features.batches import Batch, Encoded, Random, class_ids, pad
 from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.features.vocabulary import commonest_first, count_symbols
-from bilstm_theano.heads.head import Head, Question
+from bilstm_theano.heads.calibrating import unchanged
+from bilstm_theano.heads.head import Dev, Head, Question, Run
 from bilstm_theano.heads.joining import TagJoiner
-from bilstm_theano.heads.tagged import Segmented, Tagged, find_spans
+from bilstm_theano.heads.listed import Lister
+from bilstm_theano.heads.posterior import Lattice, Moves
+from bilstm_theano.heads.tag_choices import Marked, best_bias, fit_curves
+from bilstm_theano.heads.tag_confidence import (
+    BatchConfidence,
+    Confidence,
+    Later,
+    of_pieces,
+    with_certain,
+)
+from bilstm_theano.heads.tagged import Segmented, Tagged
 from bilstm_theano.inputs.input import Given
 from bilstm_theano.inputs.pieces import Pieces
+from bilstm_theano.metrics.calibration import with_calibration
+from bilstm_theano.metrics.mistakes import digests, with_mistakes
 from bilstm_theano.metrics.scores import Scores
-from bilstm_theano.metrics.spans import allowed_transitions, detect_scheme
+from bilstm_theano.metrics.spans import (
+    allowed_transitions,
+    continuations,
+    detect_scheme,
+    role_and_type,
+    spans,
+)
+from bilstm_theano.metrics.tags import score_tags
 
 if TYPE_CHECKING:
     from bilstm_theano.networks.encoder import Encoder
@@ -25,6 +46,9 @@ if TYPE_CHECKING:
     from bilstm_theano.networks.weights import Weights
 
 _SENTENCES_SAMPLED = 2000
+_BIAS, _CURVES = "tags.bias", "tags.curves"
+# A call with more scores than this computes its probabilities at once, rather than keep them all.
+_MOST_SCORES_KEPT = 2**25
 
 
 def tag_scheme(tags: Sequences) -> str:
@@ -45,7 +69,32 @@ class Tags(Head):
     def learn(cls, options: ModelOptions, train: Corpus) -> dict[str, Any]:
         tags = train.tags
         assert tags is not None
-        return {"tags": commonest_first(count_symbols(tags)), "scheme": tag_scheme(tags)}
+        scheme = tag_scheme(tags)
+        rows = zip(train.tokens or [], tags, strict=False)
+        seen = digests(row[start:end] for row, own in rows for _, start, end in spans(own, scheme))
+        return {"tags": commonest_first(count_symbols(tags)), "scheme": scheme, "seen_spans": seen}
+
+    def neutral(self) -> dict[str, np.ndarray]:
+        return {_BIAS: np.zeros(1, np.float32), _CURVES: np.tile(unchanged(), (3, 1))}
+
+    def choose(self, dev: Dev) -> None:
+        has_bias = self._outside == "O"
+        if not (has_bias or dev.is_final):
+            return
+        batches = [
+            Marked(self._lattice(x), x["tags"].T, self._types) for _, x in dev.run("predict")
+        ]
+        decode = partial(self._biased, dev.network)
+        if has_bias:
+            self.chosen[_BIAS][0] = best_bias(batches, decode)
+        if dev.is_final:
+            bias = self.chosen[_BIAS][0]
+            biased = [replace(each, lattice=decode(each.lattice, bias)) for each in batches]
+            self.chosen[_CURVES][...] = fit_curves(biased)
+
+    @property
+    def listable(self) -> set[str]:
+        return self._lister.types
 
     @property
     def skips_marks(self) -> bool:
@@ -69,10 +118,23 @@ class Tags(Head):
         return Encoded(parts=[part])
 
     def decode(self, question: Question) -> list[Tagged]:
-        best = self._names[question.outputs["best_tags"].T].tolist()  # (B, T)
+        given, rows = question.given, question.rows.tolist()
+        tokens = [question.input.positions(given, row) for row in rows]
+        lattice = self._lattice(question.outputs, np.array([*map(len, tokens)]))
+        listed = [given.listed[row] for row in rows] if given.listed else []
+        if any(listed):
+            lattice = replace(lattice, emissions=lattice.emissions.copy())
+            for column, own in enumerate(listed):
+                self._lister.steer(lattice.emissions[:, column], own)
+        if (bias := self.chosen[_BIAS][0]) or any(listed):
+            lattice = self._biased(question.run, lattice, bias)
+        confidence = BatchConfidence(lattice, self.chosen[_CURVES], self._types >= 0)
+        if lattice.emissions[:, 0].size * len(given.corpus) > _MOST_SCORES_KEPT:
+            confidence.settle()
+        best = self._names[lattice.tags.T].tolist()  # (B, T)
         return [
-            self._record(question.given, row, question.input.positions(question.given, row), tags)
-            for row, tags in zip(question.rows.tolist(), best, strict=True)
+            self._record(given, row, tokens[column], best[column], partial(confidence.of, column))
+            for column, row in enumerate(rows)
         ]
 
     def join(self, records: list[Any], pieces: Pieces, given: Given) -> list[Any]:
@@ -81,34 +143,80 @@ class Tags(Head):
             zip(inputs or [], pairwise(pieces.firsts), strict=True)
         ):
             own = records[first:last]
-            tags = own[0].tags
+            tags, later = own[0].tags, own[0]._find_confidence
             if len(own) > 1 or len(tags) < len(tokens):
-                tags = self._joiner(tokens, pieces.places_in(row), [each.tags for each in own])
-            joined.append(self._record(given, row, tokens, tags))
+                places = pieces.places_in(row)
+                tags = self._joiner(tokens, places, [each.tags for each in own])
+                later = partial(of_pieces, len(tokens), places, [x._find_confidence for x in own])
+            joined.append(self._record(given, row, tokens, tags, later))
             # A greeting or a word of thanks does not say what the text is for.
             longest = max(own, key=lambda each: len(each.tags))
             joined[-1].label, joined[-1].probability = longest.label, longest.probability
         return joined
 
     def blank(self) -> Tagged:
-        return self._record(Given(Corpus(), [""]), 0, [], [])
+        return self._record(Given(Corpus(), [""]), 0, [], [], partial(Confidence, [], [], 1.0))
 
     def as_targets(self, records: Sequence[Tagged]) -> Sequences:
         return Sequences.of(record.tags for record in records)
 
-    def score(self, corpus: Corpus, records: Sequence[Tagged]) -> Scores:
-        from bilstm_theano.metrics.tags import score_tags
-
+    def score(self, corpus: Corpus, records: Sequence[Tagged], strict: bool = False) -> Scores:
         assert corpus.tags is not None
         self.schema.note_unseen("tags", corpus.tags.symbols)
-        return score_tags(corpus.tags, [record.tags for record in records], self.schema.scheme)
+        predicted = [record.tags for record in records]
+        return score_tags(corpus.tags, predicted, self.schema.scheme, strict)
 
-    def _record(self, given: Given, row: int, tokens: list[str], tags: list[str]) -> Tagged:
+    def score_strictly(self, corpus: Corpus, records: Sequence[Tagged]) -> Scores:
+        return self.score(corpus, records, strict=True)
+
+    def review(self, scores: Scores, corpus: Corpus, records: Sequence[Tagged]) -> Scores:
+        assert corpus.tags is not None
+        gold, scheme = list(corpus.tags), self.schema.scheme
+        if scheme == "plain":
+            tags = (
+                (row, chance, meant == given)
+                for row, record in enumerate(records)
+                for meant, given, chance in zip(
+                    gold[row], record.tags, record.tag_probabilities, strict=True
+                )
+            )
+            return with_calibration(scores, "tags", tags)
+        right = [set(spans(row, scheme)) for row in gold]
+        answers = (
+            (row, span.probability, (span.type, span.token_start, span.token_end) in right[row])
+            for row, record in enumerate(records)
+            for span in record.spans
+        )
+        predicted, tokens = zip(*((each.tags, each.tokens) for each in records), strict=True)
+        scores = with_mistakes(scores, gold, predicted, tokens, scheme, self.schema.seen_spans)
+        return with_calibration(scores, "spans", answers)
+
+    def _lattice(self, outputs: Batch, lengths: np.ndarray | None = None) -> Lattice:
+        lengths = outputs["mask"].sum(axis=1).astype(int) if lengths is None else lengths
+        moves = None
+        if self.options.crf:
+            moves = Moves(outputs["transitions"], outputs["start_scores"], self._end_scores)
+        elif self.schema.scheme != "plain":
+            moves = Moves(np.zeros(self._joins.shape), *np.zeros((2, len(self._joins))))
+        return Lattice(outputs["logits"], lengths, outputs["best_tags"], moves, self._joins)
+
+    def _biased(self, run: Run, lattice: Lattice, bias: float) -> Lattice:
+        """The bias changes which tags are chosen, and not how likely they are."""
+        emissions = lattice.emissions + np.float32(bias) * (self._types >= 0)
+        batch = {"emissions": emissions, "mask": lattice.real.T.astype(np.float32)}
+        return replace(lattice, tags=run("retag", batch)["best_tags"])
+
+    def _record(
+        self, given: Given, row: int, tokens: list[str], tags: list[str], later: Later
+    ) -> Tagged:
+        tags = tags[: len(tokens)]
+        if given.listed and (listed := given.listed[row]):
+            tags, later = self._lister.impose(tags, listed), partial(with_certain, listed, later)
         text = given.texts[row] if given.texts else None
         if text is None and given.corpus.tokens is not None:
             text = ("" if self.style.inputs == "characters" else " ").join(tokens)
         kind = Segmented if self.style.segmentation else Tagged
-        return kind(text, tokens, tags[: len(tokens)], partial(find_spans, self.schema.scheme))
+        return kind(text, tokens, tags, self.schema.scheme, later)
 
     @cached_property
     def _outside(self) -> str | None:
@@ -123,3 +231,23 @@ class Tags(Head):
     @cached_property
     def _names(self) -> np.ndarray:
         return np.array(self.schema["tags"].symbols, object)
+
+    @cached_property
+    def _types(self) -> np.ndarray:
+        """(K,): a number for each tag's type, and -1 outside spans."""
+        roles, types = np.array([*map(role_and_type, self._names)]).T
+        is_outside = (roles == "O") | (self.schema.scheme == "plain")
+        return np.where(is_outside, -1, np.unique_inverse(types).inverse_indices)
+
+    @cached_property
+    def _joins(self) -> np.ndarray:
+        return continuations(self._names.tolist(), self.schema.scheme)
+
+    @cached_property
+    def _end_scores(self) -> np.ndarray:
+        may_end = allowed_transitions(self._names.tolist(), self.schema.scheme).end
+        return np.where(may_end, 0, -1e6)
+
+    @cached_property
+    def _lister(self) -> Lister:
+        return Lister(self._names.tolist(), self.schema.scheme)

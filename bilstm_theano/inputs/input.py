@@ -15,8 +15,10 @@ from bilstm_theano.errors import UserError
 from bilstm_theano.features.batches import Encoded
 from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.features.schema import Schema
+from bilstm_theano.inputs.dictionary import Dictionary
 from bilstm_theano.inputs.pieces import Pieces
 from bilstm_theano.inputs.pretrained import channels_of
+from bilstm_theano.metrics.spans import Span
 
 if TYPE_CHECKING:
     from bilstm_theano.networks.network import Bottom
@@ -33,6 +35,7 @@ class Given:
     texts: list[str] | None = None
     tokens: list[list[str]] | None = None
     sentences: list[list[int]] | None = None  # their lengths, if any text has several
+    listed: list[list[Span]] | None = None  # where the entries of a user's dictionary occur
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class Cutting:
 
     pretokenized: bool = False
     segmenter: Any = None
+    dictionary: Dictionary | None = None
     into_sentences: bool = False
 
 

@@ -83,7 +83,7 @@ class Text(Input):
         style = TextStyle("whitespace") if cutting.pretokenized else self.style
         split: Callable[[str], list[str]] = partial(_split, style)
         if cutting.segmenter is not None:
-            split = _segment([*chain(*cut.values())], cutting.segmenter).__getitem__
+            split = _segment([*chain(*cut.values())], cutting).__getitem__
         parts = [[*map(split, cut[i])] if isinstance(i, str) else [_as_tokens(i)] for i in items]
         rows = [each[0] if len(each) == 1 else [*chain(*each)] for each in parts]
         lengths = [[*map(len, each)] for each in parts]
@@ -94,7 +94,8 @@ class Text(Input):
         if self.style.needs_segmenter and not cutting.pretokenized and cutting.segmenter is None:
             self._ask_for_segmenter(tokens)
         sentences = lengths if max(map(len, parts)) > 1 else None
-        return Given(Corpus(tokens=tokens, style=self.style), texts, rows, sentences)
+        listed = [*map(cutting.dictionary.find, texts, rows)] if cutting.dictionary else None
+        return Given(Corpus(tokens=tokens, style=self.style), texts, rows, sentences, listed)
 
     def pieces(self, given: Given, hides_marks: bool) -> Pieces | None:
         tokens, hidden = given.corpus.tokens, None
@@ -165,7 +166,7 @@ def _sentences(text: str, cutting: Cutting) -> list[str]:
     if not cutting.into_sentences or not _MAY_GO_ON.search(text):
         return [text]
     if cutting.pretokenized:
-        return text.splitlines()
+        return re.split("[\r\n]", text)
     return [text[start:stop] for start, stop in sentence_offsets(text)] or [text]
 
 
@@ -175,14 +176,14 @@ def _as_tokens(item: Any) -> list[str]:
     return list(item)
 
 
-def _segment(texts: list[str], segmenter: Any) -> dict[str, list[str]]:
+def _segment(texts: list[str], cutting: Cutting) -> dict[str, list[str]]:
     """Each text's words, by a segmentation model or by a function from a text to its words."""
-    if callable(segmenter):
+    if callable(segmenter := cutting.segmenter):
         rows = [" ".join(segmenter(text)).split() for text in texts]
     else:
         if not hasattr(segmenter, "predict"):
             raise UserError("segmenter must be a loaded model, or a function from a text to words")
-        records = segmenter.predict(texts)
+        records = segmenter.predict(texts, dictionary=cutting.dictionary)
         if not all(hasattr(record, "words") for record in records):
             raise UserError("--segmenter needs a model that was trained on segmented text")
         rows = [record.words for record in records]

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bilstm_theano import notebook
+
 
 class Measure(NamedTuple):
     """Counts that add up over examples, and the scores that follow from their totals.
@@ -29,6 +31,9 @@ class Scores:
     report: str  # tables for people, with the scoring rule
     # What gave `values`: one for each head, over the same examples.
     measures: tuple[Measure, ...] = field(default=(), repr=False, compare=False)
+
+    def _repr_html_(self) -> str:
+        return notebook.block(*map(notebook.section, self.report.split("\n\n")))
 
     def resampled(self, n_resamples: int, seed: int) -> dict[str, list[float]]:
         """Each value on examples drawn with replacement. Equal seeds draw the same examples."""

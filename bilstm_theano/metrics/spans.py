@@ -81,17 +81,42 @@ def spans(tags: Sequence[str], scheme: str) -> list[Span]:
     return found
 
 
+def well_formed_spans(tags: Sequence[str], scheme: str) -> list[Span]:
+    """Only those that are written as the scheme demands: seqeval's strict mode. IOE is IOE2."""
+    found: list[Span] = []
+    for kind, start, end in spans(tags, scheme):
+        first, last = role_and_type(tags[start])[0], role_and_type(tags[end - 1])[0]
+        if scheme == "IOB1":  # a B stands only between two spans of one type
+            near = [
+                role_and_type(tags[i]) if 0 <= i < len(tags) else "OO" for i in (start - 1, end)
+            ]
+            start += first == "B" and near[0][1] != kind
+            is_whole = start < end and not (last == near[1][0] == "B" and near[1][1] != kind)
+        else:
+            is_whole = (scheme == "IOE" or first in "BS") and (scheme == "BIO" or last in "ES")
+        found += [Span(kind, start, end)] if is_whole else []
+    return found
+
+
+def continuations(tags: Sequence[str], scheme: str) -> np.ndarray:
+    """bool (K, K): whether the second tag continues the span of the first."""
+    roles, types = (np.array(column) for column in zip(*map(role_and_type, tags), strict=True))
+    follows = np.isin(roles, ["B", "I"])[:, None] & np.isin(roles, ["I", "E"])
+    return follows & (types[:, None] == types) & (scheme != "plain")
+
+
 def allowed_transitions(tags: Sequence[str], scheme: str) -> Transitions:
     """Which of these tags may start a sentence, follow each other, and end a sentence."""
-    parsed = [*map(role_and_type, tags), ("O", "")]  # A sentence's edges behave as O does.
-    roles, types = (np.array(column) for column in zip(*parsed, strict=True))
+    tags = [*tags, "O"]  # A sentence's edges behave as O does.
+    roles = np.array([role_and_type(tag)[0] for tag in tags])
     is_open = np.isin(roles, ["B", "I"])[:, None]  # (K + 1, 1): the previous tag
     goes_on = np.isin(roles, ["I", "E"])[None, :]  # (1, K + 1): the next tag
-    same_span = is_open & (types[:, None] == types[None, :])
+    same_span = continuations(tags, scheme)
     if scheme == "BIO":
         allowed = same_span | ~goes_on
     elif scheme == "IOB1":
-        allowed = same_span | (roles != "B")[None, :]
+        types = np.array([role_and_type(tag)[1] for tag in tags])
+        allowed = (is_open & (types[:, None] == types)) | (roles != "B")[None, :]
     elif scheme in ("BIOES", "BMES", "BILOU"):
         allowed = np.where(goes_on, same_span, ~is_open)
     else:

@@ -7,14 +7,20 @@ from itertools import chain
 
 import numpy as np
 
+from bilstm_theano.errors import UserError
 from bilstm_theano.metrics.classes import Tally, rates
 from bilstm_theano.metrics.labels import score_labels
 from bilstm_theano.metrics.scores import Measure, Scores, percent, share
-from bilstm_theano.metrics.spans import detect_scheme, spans
+from bilstm_theano.metrics.spans import detect_scheme, spans, well_formed_spans
+
+_LENIENT = "a tag that cannot continue a span starts one"
 
 
 def score_tags(
-    gold: Iterable[Sequence[str]], predicted: Iterable[Sequence[str]], scheme: str | None = None
+    gold: Iterable[Sequence[str]],
+    predicted: Iterable[Sequence[str]],
+    scheme: str | None = None,
+    strict: bool = False,
 ) -> Scores:
     """Span precision, recall and F1 with token accuracy; only accuracy for plain tags."""
     gold, predicted = list(gold), list(predicted)
@@ -22,10 +28,13 @@ def score_tags(
         raise ValueError("gold and predicted sentences differ in number or length")
     # Gold tags that are all O say nothing about the scheme.
     scheme = scheme or detect_scheme(gold if any(set(row) - {"O"} for row in gold) else predicted)
+    find = well_formed_spans if strict else spans
+    if strict and scheme == "IOE" and _is_ioe1(gold):
+        raise UserError("--strict reads I and E tags as IOE2, but most gold spans end without an E")
     tally = Tally(Counter(), Counter(), Counter())
     counts = np.zeros((len(gold), 5))  # right tokens, tokens; gold, predicted and correct spans
     for row, (meant_tags, given_tags) in enumerate(zip(gold, predicted, strict=True)):
-        meant, given = set(spans(meant_tags, scheme)), set(spans(given_tags, scheme))
+        meant, given = set(find(meant_tags, scheme)), set(find(given_tags, scheme))
         groups = (meant, given, meant & given)
         for by_type, found in zip(tally, groups, strict=True):
             by_type.update([span.type for span in found])
@@ -40,14 +49,18 @@ def score_tags(
     measure = Measure(counts, _from_totals)
     values = measure.values()
     shown = {name: percent(value) for name, value in values.items()}
+    rule = "ill-formed ones are left out" if strict else _LENIENT
     report = (
         f"{tally.table('span')}\n\n"
         f"F1 {shown['f1']}, precision {shown['precision']}, recall {shown['recall']}, "
         f"token accuracy {shown['accuracy']}\n"
-        f"{scheme} tags: a span needs the right type and both ends, and a tag that cannot "
-        "continue a span starts one."
+        f"{scheme} tags: a span needs the right type and both ends, and {rule}."
     )
     return Scores(values, values["f1"], report, (measure,))
+
+
+def _is_ioe1(gold: list[Sequence[str]]) -> bool:
+    return sum(len(spans(row, "IOE")) - 2 * len(well_formed_spans(row, "IOE")) for row in gold) > 0
 
 
 def _from_totals(totals: np.ndarray) -> dict[str, float]:

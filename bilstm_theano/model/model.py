@@ -9,6 +9,7 @@ from bilstm_theano.data.corpus import Corpus
 from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.errors import UserError
 from bilstm_theano.heads.decode_options import DecodeOptions
+from bilstm_theano.inputs.dictionary import Dictionary, Entries
 from bilstm_theano.inputs.input import Cutting, as_list
 from bilstm_theano.metrics.scores import Scores
 from bilstm_theano.model import saving
@@ -51,6 +52,7 @@ class Model:
         *,
         pretokenized: bool = False,
         segmenter: "Model | Callable[[str], Iterable[str]] | None" = None,
+        dictionary: Dictionary | Entries | None = None,
         lengths: Sequence[int] | None = None,
         top: int | None = None,
         beam: int | None = None,
@@ -62,17 +64,23 @@ class Model:
 
         pretokenized: split texts at spaces only.
         segmenter: a segmentation model, or a function from a text to its words.
+        dictionary: words or entities that must come out as listed.
         lengths: the real length of each row of a padded (B, T, n_in) array.
         top: how many of the best labels or outputs each record lists.
         beam, temperature, seed, max_length: how a decoder chooses its output.
         """
         chosen = {"beam": beam, "temperature": temperature, "seed": seed, "max_length": max_length}
-        items, cutting = as_list(inputs, lengths), Cutting(pretokenized, segmenter)
+        if dictionary is not None and not isinstance(dictionary, Dictionary):
+            dictionary = Dictionary(dictionary)
+        items, cutting = as_list(inputs, lengths), Cutting(pretokenized, segmenter, dictionary)
         return self.task.predict(items, cutting, build(DecodeOptions, chosen | {"top": top}))
 
-    def evaluate(self, data: Any, **read_options: Any) -> Scores:
-        """Score labelled data: a path, or anything else that `train` takes."""
-        return self.task.score(self.read(data, **read_options))
+    def evaluate(self, data: Any, *, strict: bool = False, **read_options: Any) -> Scores:
+        """Score labelled data: a path, or anything else that `train` takes.
+
+        strict: leave out the spans of ill-formed tag sequences, as seqeval's strict mode does.
+        """
+        return self.task.evaluate(self.read(data, **read_options), strict=strict)
 
     def read(self, data: Any, **read_options: Any) -> Corpus:
         """Labelled data, with the columns and the cut of the training data."""

@@ -20,6 +20,8 @@ _FORBIDDEN = np.float32(-1e6)
 class TagScorer(Top):
     """With `rules`, which say what tag may follow what, it has a CRF."""
 
+    functions = ("predict", "retag")
+
     def __init__(self, weights: Weights, n_in: int, n_tags: int, rules: Transitions | None):
         self.rules = rules
         self.dense = Dense(weights, "tag", n_in, n_tags)
@@ -36,14 +38,33 @@ class TagScorer(Top):
         return loss, {"logits": logits, "start_scores": start}
 
     def predict(self, feed: Feed, encoding: Encoding) -> Tensors:
-        """`best_tags` (T, B)."""
-        logits = self._logits(feed, encoding)
+        """`best_tags` (T, B), with the `logits` (T, B, K) and any CRF's scores that gave them."""
+        logits, moves = self._logits(feed, encoding), self._moves()
+        best = self._best(logits, encoding.text.mask, moves)
+        return {"best_tags": best, "logits": logits, **moves}
+
+    def retag(self, feed: Feed, encoding: Encoding) -> Tensors:
+        """`best_tags` for `emissions` (T, B, K) that a bias or a dictionary has changed."""
+        emissions = feed.input("emissions", "float32", "T B K")
+        return {"best_tags": self._best(emissions, encoding.text.mask, self._moves())}
+
+    def _moves(self) -> Tensors:
         if self.rules is None:
-            return {"best_tags": logits.argmax(axis=2)}
-        start, follows, end = (np.where(each, np.float32(0), _FORBIDDEN) for each in self.rules)
-        scores = self.transitions + follows, start_scores(self.transitions) + start, end
-        return {"best_tags": Viterbi()(logits, encoding.text.mask, *scores)}
+            return {}
+        return {
+            "transitions": self.transitions + _barring(self.rules.follows),
+            "start_scores": start_scores(self.transitions) + _barring(self.rules.start),
+        }
+
+    def _best(self, emissions: Tensor, mask: Tensor, moves: Tensors) -> Tensor:
+        if self.rules is None:
+            return emissions.argmax(axis=2)
+        return Viterbi()(emissions, mask, *moves.values(), _barring(self.rules.end))
 
     def _logits(self, feed: Feed, encoding: Encoding) -> Tensor:
         logits = self.dense(feed.drop(encoding.states))
         return named(logits, "logits", "T B K", encoding.text.mask)
+
+
+def _barring(allowed: np.ndarray) -> np.ndarray:
+    return np.where(allowed, np.float32(0), _FORBIDDEN)

@@ -34,8 +34,17 @@ class Generate(Task):
             lr=0.004, batch_size=64, epochs=30, patience=4, symbols=8_000_000,
         )  # fmt: skip
 
-    def score(self, corpus: Corpus, records: Sequence[Any] | None = None) -> Scores:
+    def evaluate(
+        self, corpus: Corpus, records: Sequence[Any] | None = None, strict: bool = False
+    ) -> Scores:
+        return self.score(corpus, records, strict)
+
+    def score(
+        self, corpus: Corpus, records: Sequence[Any] | None = None, strict: bool = False
+    ) -> Scores:
         """A condition has many right outputs, so the model is scored and not its choices."""
+        if strict:
+            return self.head.score_strictly(corpus, [])
         self.require_targets(corpus)
         assert corpus.outputs is not None
         losses = np.zeros(len(corpus))

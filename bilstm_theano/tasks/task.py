@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
@@ -16,7 +17,7 @@ from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.features.schema import Schema
 from bilstm_theano.fusion.together import map_together
 from bilstm_theano.heads.decode_options import DecodeOptions
-from bilstm_theano.heads.head import Dev, Head, Question, Record, Run, SecondHead
+from bilstm_theano.heads.head import Dev, Head, Question, Record, Records, Run, SecondHead
 from bilstm_theano.inputs.input import Cutting, Given, Input, is_blank
 from bilstm_theano.inputs.pretrained import Pretrained
 from bilstm_theano.metrics.scores import Scores
@@ -100,7 +101,8 @@ class Task:
         for head in self.heads:
             head.chosen = head.neutral()
         for head in self.heads:
-            head.choose(Dev(dev, is_final, run, lambda: self.score(dev)))
+            passes = run, partial(self.score, dev), partial(self.predict_corpus, dev)
+            head.choose(Dev(dev, is_final, *passes, self.run))
 
     def encode(self, corpus: Corpus) -> Encoded:
         self.input.check(corpus)
@@ -109,16 +111,21 @@ class Task:
     def predict(self, items: list[Any], cutting: Cutting, decoding: DecodeOptions) -> list[Any]:
         """One record per input."""
         decoding.check_usable(self.head.decodes_with, self.name)
+        if cutting.dictionary is not None:
+            cutting.dictionary.check_types(self.head.listable, cutting.segmenter is not None)
+            if self.input.part != "tokens":
+                raise UserError("--dictionary needs a model that reads text")
         cutting = replace(cutting, into_sentences=self.head.reads_sentences)
         blanks = list(map(is_blank, items))
         filled = [item for item, blank in zip(items, blanks, strict=True) if not blank]
         answers = iter(self.answer(self.input.read(filled, cutting), decoding) if filled else [])
-        return [self.head.blank() if blank else next(answers) for blank in blanks]
+        return Records(self.head.blank() if blank else next(answers) for blank in blanks)
 
     def answer(self, given: Given, decoding: DecodeOptions) -> list[Any]:
         if (pieces := self.input.pieces(given, self.head.skips_marks)) is None:
             return self._answer_whole(given, decoding)
-        return self.head.join(self._answer_whole(Given(pieces.corpus), decoding), pieces, given)
+        shown = Given(pieces.corpus, listed=given.listed and pieces.share_out(given.listed))
+        return self.head.join(self._answer_whole(shown, decoding), pieces, given)
 
     def _answer_whole(self, given: Given, decoding: DecodeOptions) -> list[Any]:
         records: list[Any] = [None] * len(given.corpus)
@@ -153,13 +160,26 @@ class Task:
         by_row = {row: record for rows, record in answers for row in rows}
         return [by_row[row] for row in range(len(corpus))]
 
-    def score(self, corpus: Corpus, records: Sequence[Any] | None = None) -> Scores:
+    def score(
+        self, corpus: Corpus, records: Sequence[Any] | None = None, strict: bool = False
+    ) -> Scores:
         """How well the records, by default the model's own, match the corpus's targets."""
         self.require_targets(corpus)
         records = self.predict_corpus(corpus) if records is None else records
-        scores = self.head.score(corpus, records)
+        scores = (self.head.score_strictly if strict else self.head.score)(corpus, records)
         for head in self.second_heads:
             scores = head.add_to_scores(scores, corpus, records)
+        return scores
+
+    def evaluate(
+        self, corpus: Corpus, records: Sequence[Any] | None = None, strict: bool = False
+    ) -> Scores:
+        """`score`, with each head's calibration and analysis of errors."""
+        self.require_targets(corpus)
+        records = self.predict_corpus(corpus) if records is None else records
+        scores = self.score(corpus, records, strict)
+        for head in self.heads:
+            scores = head.review(scores, corpus, records)
         return scores
 
     @classmethod

@@ -49,7 +49,8 @@ def test_spans_have_offsets_in_the_raw_text(tagger):
     (record,) = predict(tagger, ["  New  York - York "])
     assert record.tokens == ["New", "York", "-", "York"]
     span = {"type": "to", "text": "New  York - York", "start": 2, "end": 18}
-    assert asdict(record)["spans"] == [span | {"token_start": 0, "token_end": 4}]
+    rest = {"token_start": 0, "token_end": 4, "probability": 1.0}
+    assert asdict(record)["spans"] == [span | rest]
     assert record.label in ("flight", "city", "fare") and 1 / 3 <= record.probability <= 1
     assert predict(tagger, ["York, York"], pretokenized=True)[0].tokens == ["York,", "York"]
 

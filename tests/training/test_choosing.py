@@ -17,7 +17,8 @@ def use_a_probe(monkeypatch):
         total = sum(batch["best_tags"].sum() for _, batch in dev.run("predict"))
         self.chosen["probe"] += [total + dev.score().main, dev.is_final]
 
-    monkeypatch.setattr(Tags, "neutral", lambda self: {"probe": np.zeros(2, "float32")})
+    neutral = Tags.neutral
+    monkeypatch.setattr(Tags, "neutral", lambda self: neutral(self) | {"probe": np.zeros(2, "f")})
     monkeypatch.setattr(Tags, "choose", choose)
 
 

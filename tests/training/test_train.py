@@ -21,7 +21,7 @@ def test_a_run_learns_and_leaves_its_reports():
     leaving, arriving = load(folder).predict(["leave Taipei today", "arrive Taipei today"])
     assert (leaving.tags[1], arriving.tags[1]) == ("B-from", "B-to")
     scores = json.loads((folder / "scores.json").read_bytes())
-    assert scores["test"] == load(folder).evaluate(tiny_options()["test"]).values
+    assert scores["test"].items() <= load(folder).evaluate(tiny_options()["test"]).values.items()
     assert scores["dev"]["f1"] == max(line["dev_f1"] for line in history(folder))
     assert history(folder)[-1]["loss"] < history(folder)[0]["loss"] / 2
     assert (folder / "curves.png").read_bytes().startswith(b"\x89PNG")
