@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
+from bilstm_theano.data.text.cutting import normalized
 from bilstm_theano.metrics.spans import role_and_type
 
 _LINKS = set("'’‘`´-‐‑./:&·・_")  # these may stand inside a name; any other unseen mark ends it
@@ -29,7 +30,8 @@ class TagJoiner:
             (before, kind), (after, next_kind) = map(role_and_type, (tags[left], tags[right]))
             if before not in "BI" or after not in "IE" or kind != next_kind:
                 continue
-            is_linked = right not in opens_piece and _LINKS.issuperset(tokens[left + 1 : right])
+            marks = {x if x in _LINKS else normalized(x, "NFKC") for x in tokens[left + 1 : right]}
+            is_linked = right not in opens_piece and marks <= _LINKS
             if is_linked and (inside := self._by_role.get(("I", kind))):
                 tags[left + 1 : right] = [inside] * (right - left - 1)
                 continue

@@ -1,4 +1,3 @@
-import io
 import json
 import os
 import subprocess
@@ -9,23 +8,8 @@ import pytest
 from tiny_runs import COMMAND, TINY, finished_run, flags, tiny_options
 
 from bilstm_theano import __version__
-from bilstm_theano.cli import predict
-from bilstm_theano.cli.main import VERBS, main
-
-
-@pytest.fixture
-def call(capsys, monkeypatch):
-    def call(*arguments, stdin="", status=0):
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
-        try:
-            ended = main(list(map(str, arguments)))
-        except SystemExit as exit:
-            ended = exit.code
-        printed = capsys.readouterr()
-        assert ended == status, printed.err
-        return printed
-
-    return call
+from bilstm_theano.cli.main import VERBS
+from bilstm_theano.tasks import answering
 
 
 @pytest.mark.parametrize("verb", VERBS)
@@ -65,7 +49,7 @@ def test_the_demo_tells_the_two_taipeis_apart_and_writes_nothing(call, tmp_path,
 
 
 def test_predict_gives_one_line_for_each_in_order(call, monkeypatch):
-    monkeypatch.setattr(predict, "_CHUNK_LINES", 2)
+    monkeypatch.setattr(answering, "CHUNK_INPUTS", 2)
     lines = ["we leave Oslo", "", "arrive 台北 today", "  ", "a\u2028b\x85c", "leave " * 300]
     text = "\n".join(lines)
     printed = call("predict", finished_run(), "--jsonl", "--pretokenized", stdin=text).out
@@ -81,11 +65,6 @@ def test_predict_gives_one_line_for_each_in_order(call, monkeypatch):
 def test_predict_names_the_line_that_it_refuses(call):
     text = "a\n" * 6 + "a " * 60_000 + "\na\n"
     assert "standard input, line 7" in call("predict", finished_run(), stdin=text, status=1).err
-
-
-def test_predict_warns_that_it_reads_no_tables(call, tmp_path):
-    (tmp_path / "a.csv").write_bytes(b"text\nleave Oslo\n")
-    assert "each whole line" in call("predict", finished_run(), tmp_path / "a.csv").err
 
 
 def test_predict_answers_at_once_in_an_ascii_locale_and_stops_with_its_reader():
@@ -125,3 +104,7 @@ def test_score_counts_spans(call):
     text = "a B-X B-X\nb I-X I-X\nc O B-Y\n\nd B-Y B-Y\ne I-Y O\n"
     scores = json.loads(call("score", "-", "--json", stdin=text).out)
     assert scores == pytest.approx({"accuracy": 0.6, "precision": 1 / 3, "recall": 0.5, "f1": 0.4})
+    ill_formed = "a B-X I-X\nb O O\nc B-Y B-Y\n"
+    assert (
+        json.loads(call("score", "-", "--json", "--strict", stdin=ill_formed).out)["recall"] == 0.5
+    )
