@@ -32,6 +32,7 @@ from bilstm_theano.training.record import (
     earlier_record,
     make_record,
 )
+from bilstm_theano.training.rehearsal import Rehearsal, earlier_runs, rehearsal_for
 from bilstm_theano.training.splits import Splits, load_splits
 from bilstm_theano.training.train_options import RunOptions, TrainOptions, checked, settle_training
 
@@ -103,6 +104,10 @@ def _run(
     if earlier:
         check_same_data(earlier, hashes)
     say(splits.describe())
+    own, (rehearsal, lineage) = splits, _rehearsal(options, splits, earlier, cell)
+    if rehearsal:
+        say(rehearsal.describe())
+        splits = rehearsal.splits
 
     if base is None:
         task = create(
@@ -122,6 +127,9 @@ def _run(
     )
     if splits.samples and not earlier:
         defaults["epochs"] = task.demo_epochs
+    if rehearsal and not earlier:
+        alone = training_defaults(task.sizes(own.train), own.train)
+        defaults["epochs"] = rehearsal.epochs(alone["epochs"])
     options = settle_training(options, defaults)
     say(_plan(model, options))
 
@@ -137,10 +145,30 @@ def _run(
     if folder:
         settled = {"task": task.name, **asdict(reading), **asdict(task.options), **asdict(options)}
         settled["own_cell"], settled["cell_fingerprint"] = identity(cell)
-        folder.begin(make_record(given, settled, hashes, ranks.size), model, trainer.progress)
+        record = make_record(given, settled, hashes, ranks.size) | lineage
+        folder.begin(record, model, trainer.progress)
     trainer.run(run, folder)
     model.history = trainer.progress.history
-    return _finish(model, splits, trainer, folder)
+    return _finish(model, own, trainer, folder, rehearsal)
+
+
+def _rehearsal(
+    options: TrainOptions, splits: Splits, earlier: Record | None, cell: Cell | None
+) -> tuple[Rehearsal | None, Record]:
+    """What fine-tuning mixes in, and the entries of run.json by which a resumed run does too."""
+    if not options.init_from:
+        return None, {}
+    runs = earlier.get("earlier_runs", []) if earlier else earlier_runs(options.init_from)
+    rehearsal = None
+    if earlier.get("rehearsed") if earlier else options.rehearse:
+        rehearsal = rehearsal_for(load(options.init_from, cell).task, runs, splits, options.seed)
+    digest = rehearsal.inputs_digest() if rehearsal else None
+    if earlier and earlier.get("rehearsed") != digest:
+        raise UserError(
+            f"cannot resume: the run rehearsed the model in {options.init_from}, and that model "
+            "or its data has changed or moved"
+        )
+    return rehearsal, {"earlier_runs": runs, "rehearsed": digest}
 
 
 def _fine_tuned(base: Task, given: Mapping[str, Any], splits: Splits, seed: int) -> Task:
@@ -165,10 +193,17 @@ def _plan(model: Model, options: TrainOptions) -> str:
     )
 
 
-def _finish(model: Model, splits: Splits, trainer: Trainer, folder: RunFolder | None) -> Outcome:
+def _finish(
+    model: Model,
+    splits: Splits,
+    trainer: Trainer,
+    folder: RunFolder | None,
+    rehearsal: Rehearsal | None,
+) -> Outcome:
     progress, is_first_rank = trainer.progress, trainer.ranks.rank == 0
     dev, test = dev_scores(progress.history[progress.best_epoch - 1]), None
     trainer.say(f"Keeping epoch {progress.best_epoch}: dev {scores_text(dev)}")
+    old_labels = rehearsal.review(model.task, trainer.say) if rehearsal else {}
     if splits.test is not None and is_first_rank:
         records = model.task.predict_corpus(splits.test)
         test = model.task.score(splits.test, records)
@@ -177,6 +212,6 @@ def _finish(model: Model, splits: Splits, trainer: Trainer, folder: RunFolder | 
             reports.write_predictions(folder.path, splits.test, records)
     if folder:
         reports.draw_curves(folder.path, progress)
-        reports.write_scores(folder.path, progress, test)
+        reports.write_scores(folder.path, progress, test, old_labels)
         trainer.say(f"The model and its reports are in {folder}")
     return Outcome(model, splits, dev, test, is_first_rank)

@@ -13,13 +13,15 @@ from bilstm_theano.training.folder import CURVES, ERRORS, PREDICTIONS, SCORES
 from bilstm_theano.training.progress import Progress, dev_scores, is_fraction
 
 
-def write_scores(folder: Path, progress: Progress, test: Scores | None) -> None:
+def write_scores(
+    folder: Path, progress: Progress, test: Scores | None, more: dict[str, Any]
+) -> None:
     scores = {
         "epochs": len(progress.history),
         "best_epoch": progress.best_epoch,
         "dev": dev_scores(progress.history[progress.best_epoch - 1]),
     }
-    write_json(folder / SCORES, scores | ({"test": test.values} if test else {}))
+    write_json(folder / SCORES, scores | ({"test": test.values} if test else {}) | more)
 
 
 def draw_curves(folder: Path, progress: Progress) -> None:

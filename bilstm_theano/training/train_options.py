@@ -49,6 +49,7 @@ class TrainOptions:
     )
     seed: int = option(0, "seed for the weights, the dev split, batches and dropout", minimum=0)
     init_from: str | None = option(None, "fine-tune this saved model", metavar="DIR")
+    rehearse: bool = option(True, "in fine-tuning, keep the labels that the new data lacks")
 
 
 @dataclass(frozen=True)
