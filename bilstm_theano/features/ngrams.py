@@ -61,7 +61,9 @@ class NgramBags:
         seen, relevance = counts.any(axis=1), np.zeros(self._buckets, np.float32)
         smoothed = counts[seen] + 1
         relevance[seen] = np.ptp(np.log(smoothed / smoothed.sum(axis=0)), axis=1) + _LEAST_RELEVANCE
-        return relevance * self._discounts()
+        return (relevance * self._discounts()).astype(
+            np.float16
+        )  # which is saved in half the bytes
 
     def _discounts(self) -> np.ndarray:
         """A word has many pieces, which at full weight would drown it and its neighbours."""

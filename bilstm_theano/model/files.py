@@ -131,7 +131,10 @@ def write_arrays(path: Path, arrays: Mapping[str, np.ndarray], notes: Mapping[st
 def read_arrays(
     path: Path, like: Mapping[str, np.ndarray], optional: Collection[str] = ()
 ) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-    """Finite arrays of these names, types and shapes, and the notes saved with them."""
+    """Finite arrays of these names, types and shapes, and the notes saved with them.
+
+    The file may hold more, as older formats do, and float32 may be stored as float16.
+    """
     if not path.is_file():
         raise UserError(f"{path} is missing")
     try:
@@ -147,7 +150,7 @@ def read_arrays(
         raise UserError(f"{path} is truncated or damaged ({error})") from None
     if "crc32" in notes and notes.pop("crc32") != _checksum(arrays):
         raise UserError(f"{path} is damaged: its checksum is wrong")
-    arrays = {name: arrays[name] for name in like}  # older formats hold more
+    arrays = {name: arrays[name].astype(x.dtype, copy=False) for name, x in like.items()}
     for name, array in arrays.items():
         if not np.isfinite(array).all():
             raise UserError(f"{path} is damaged: {name} holds NaN or infinity")
@@ -159,7 +162,7 @@ def _check_layout(path: Path, stored: Mapping[str, Any], like: Mapping[str, np.n
         found, needed = "absent", f"{array.dtype.kind.upper()}{8 * array.itemsize} {array.shape}"
         if name in stored:
             found = f"{stored[name].get_dtype()} {tuple(stored[name].get_shape())}"
-        if found != needed:
+        if needed not in (found, found.replace("F16", "F32")):
             raise UserError(f"{path} does not match the model: {name} is {found}, not {needed}")
 
 

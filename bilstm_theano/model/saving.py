@@ -15,6 +15,7 @@ from bilstm_theano.tasks.task import Task
 
 DESCRIPTION = "model.json"
 WEIGHTS = "weights.safetensors"
+_LARGE = 2**16  # numbers in an array, from which half the bytes are worth a rounding
 
 
 def get_weights(task: Task) -> dict[str, np.ndarray]:
@@ -30,6 +31,17 @@ def set_weights(task: Task, weights: Mapping[str, np.ndarray]) -> None:
 def frozen(weights: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """Copies that cannot change, which kernels pack once and not on every call."""
     return {name: memory.frozen(array) for name, array in weights.items()}
+
+
+def rounded(weights: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """With large arrays rounded to what float16 holds, so that they are saved in half the bytes."""
+    return {name: _halved(x).astype(x.dtype, copy=False) for name, x in weights.items()}
+
+
+def _halved(array: np.ndarray) -> np.ndarray:
+    is_large = array.dtype == np.float32 and array.size >= _LARGE
+    fits = is_large and max(array.max(), -array.min()) <= np.finfo(np.float16).max
+    return array.astype(np.float16) if fits else array
 
 
 def get_arrays(task: Task) -> dict[str, np.ndarray]:
@@ -51,7 +63,10 @@ def save_description(folder: Path, task: Task, reading: ReadOptions) -> str:
 
 
 def save_weights(folder: Path, weights: Mapping[str, np.ndarray], model_id: str) -> None:
-    write_arrays(folder / WEIGHTS, weights, {"id": model_id})
+    """Nothing is lost: an array is saved as float16 only if that holds it exactly."""
+    halves = ((name, _halved(array)) for name, array in weights.items())
+    exact = {name: half for name, half in halves if np.array_equal(half, weights[name])}
+    write_arrays(folder / WEIGHTS, {**weights, **exact}, {"id": model_id})
 
 
 def load_saved(folder: Path, cell: Cell | None = None) -> tuple[Task, ReadOptions]:

@@ -104,7 +104,7 @@ def _would_forget(base: Task, corpora: list[Corpus]) -> bool:
     """Whether they lack a tag or label that the model has, and are otherwise of its kind."""
     lacking = False
     for head in base.heads:
-        targets = [getattr(corpus, head.part, None) for corpus in corpora]
+        targets: list[Any] = [getattr(corpus, head.part, None) for corpus in corpora]
         if head.part not in ("tags", "labels") or None in targets:
             return False
         symbols = {symbol for each in targets for symbol in each.symbols}

@@ -47,6 +47,7 @@ CORPORA = {
     "trec": Entry("classify", "TREC.{}", ("train", None, "test"), ["accuracy"], {"label_part": 1}),
     "sst2": Entry("classify", "stsa.binary.{}", _USUAL, ["accuracy"]),
     "chnsenticorp": Entry("classify", "{}.tsv", _USUAL, ["accuracy", "accuracy, not in train"]),
+    "goemotions": Entry("classify", "{}.tsv", _USUAL, ["macro_f1"], {"multi_label": True}),
     "cmudict": Entry(
         "seq2seq",
         "cmudict-0.7b.{}",

@@ -4,11 +4,12 @@ import shutil
 import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
-from tiny_runs import finished_run
+from tiny_runs import finished_run, train_tiny
 
 from bilstm_theano.errors import UserError
 from bilstm_theano.model.description import checksum
 from bilstm_theano.model.model import load
+from bilstm_theano.model.saving import get_weights, rounded, set_weights
 
 
 @pytest.fixture
@@ -25,6 +26,18 @@ def test_a_saved_copy_is_two_files_with_the_same_bytes(tmp_path):
     assert len({path.stat().st_mode for path in tmp_path.iterdir()}) == 1
     with pytest.raises(UserError, match="overwrite=True"):
         model.save(tmp_path)
+
+
+@pytest.mark.parametrize(("scale", "dtype"), [(1, "float16"), (1e9, "float32")])
+def test_large_arrays_are_halved_only_where_nothing_is_lost(tmp_path, scale, dtype):
+    model, name = train_tiny(embedding=4096, epochs=1), "encoder1.W_s"
+    weights = get_weights(model.task)
+    weights = rounded(weights | {name: scale * weights[name]})
+    weights["words.embeddings"] = weights["words.embeddings"] / 3
+    set_weights(model.task, weights)
+    model.save(tmp_path)
+    assert load_file(tmp_path / "weights.safetensors")[name].dtype == dtype
+    np.testing.assert_equal(get_weights(load(tmp_path).task), weights)
 
 
 @pytest.mark.parametrize("name", ["model.json", "weights.safetensors"])
