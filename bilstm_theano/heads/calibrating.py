@@ -15,7 +15,7 @@ def unchanged(n_clues: int = 0) -> np.ndarray:
 
 
 def calibrated(curve: np.ndarray, chances: np.ndarray, *clues: np.ndarray) -> np.ndarray:
-    slope, constant, *weights = curve.tolist()
+    slope, constant, *weights = curve
     return _sigmoid(sum(map(np.multiply, weights, clues), slope * _log_odds(chances) + constant))
 
 
@@ -48,4 +48,4 @@ def _log_odds(chances: np.ndarray) -> np.ndarray:
 
 
 def _sigmoid(x: np.ndarray) -> np.ndarray:
-    return np.exp(-np.logaddexp(0, -x))
+    return 1 / (1 + np.exp(np.minimum(-x, 700)))

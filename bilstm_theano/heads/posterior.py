@@ -5,12 +5,13 @@ opens where it does, each step inside it, its last tag, and that the next tag do
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-# Odds never fall below exp of this, so even a sentence with no valid tags has finite numbers.
-_LEAST_SCORE = -150.0
+# Relative scores are held to this range, so that float64 lasts four steps without rescaling.
+_LEAST_SCORE, _MOST_SCORE, _RESCALE_EVERY = -80, 50, 4
 
 
 class Moves(NamedTuple):
@@ -37,28 +38,35 @@ class Lattice:
     moves: Moves | None  # None where each token is tagged alone and marks no span
     joins: np.ndarray  # bool (K, K): the next tag continues the span of the previous one
 
-    @property
+    @cached_property
     def real(self) -> np.ndarray:
         return np.arange(len(self.tags))[:, None] < self.lengths  # (T, B)
 
     def chances(self) -> Chances:
-        odds = _odds(self.emissions, axis=2)
-        steps, rows = np.arange(len(odds))[:, None], np.arange(len(self.lengths))
+        steps, rows = np.arange(len(self.tags))[:, None], np.arange(len(self.lengths))
         chosen, last_token = (steps, rows, self.tags), (self.lengths - 1, rows)
+        odds = _odds(self.emissions - self.emissions[chosen][:, :, None])  # 1 for the chosen tag
         if self.moves is None:
-            tags = odds[chosen] / odds.sum(axis=2)
+            tags = 1 / odds.sum(axis=2, dtype=np.float64)
             return Chances(tags, tags, tags.cumprod(axis=0)[last_token])
 
-        moves, start, end = map(_odds, self.moves)
-        back = (self.lengths - 1 - steps) % len(odds), rows  # turns each sentence round
-        alpha, reach, opens = _sweep(odds, self.tags, start, moves, self.joins)
-        _, onward, closes = _sweep(odds[back], self.tags[back], end, moves.T, self.joins.T)
-        onward, closes, own = onward[back], closes[back], alpha[chosen]
-        tags = own * onward[chosen] / np.vecdot(alpha, onward)
+        # Both directions go in one sweep, with each sentence turned round for the second.
+        back = (self.lengths - 1 - steps) % len(odds), rows
+        table, start, end = self.moves
+        moves = np.concatenate([table, start[None], table.T, end[None]])
+        moves = _odds(moves - moves.max()).reshape(2, -1, len(table)).astype(np.float64)
+        alpha = np.empty((len(odds), 2, *odds.shape[1:]))  # (T, 2, B, K)
+        alpha[:, 0], alpha[:, 1] = odds, odds[back]
+        scales = _sweep(alpha, moves)
+        forward, backward = alpha[:, 0], alpha[:, 1][back]
+        own = forward[chosen]
+        tags = own * backward[chosen] / np.vecdot(forward, backward / odds)
 
         came = np.ones_like(tags)  # from the previous tag, given this one
-        came[1:] = own[:-1] * moves[self.tags[:-1], self.tags[1:]] / reach[chosen][1:]
+        came[1:] = own[:-1] * moves[0, self.tags[:-1], self.tags[1:]] / (own * scales)[1:]
         path = np.log(came).cumsum(axis=0)
+        opens = _apart(forward, moves[0], self.joins, self.tags, self.real)
+        closes = _apart(alpha[:, 1], moves[1], self.joins.T, self.tags[back], self.real)[back]
         first, last = ((edge, rows) for edge in self.edges(self.tags))
         spans = opens[first] * np.exp(path[last] - path[first]) * (tags * closes)[last]
         return Chances(tags, spans, np.exp(path[last_token]) * tags[last_token])
@@ -73,24 +81,30 @@ class Lattice:
         return first, last
 
 
-def _odds(scores: np.ndarray, axis: int | None = None) -> np.ndarray:
-    shifted = scores - scores.max(axis=axis, keepdims=True)
-    return np.exp(np.maximum(shifted, _LEAST_SCORE), dtype=np.float64)
+def _odds(scores: np.ndarray) -> np.ndarray:
+    return np.exp(scores.clip(_LEAST_SCORE, _MOST_SCORE, out=scores), out=scores)
 
 
-def _sweep(
-    odds: np.ndarray, tags: np.ndarray, first: np.ndarray, moves: np.ndarray, joins: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The odds (T, B, K) of each tag after and before its own token is read, and the share (T, B)
-    of the ways into the chosen tag that do not continue a span.
-    """
-    alpha, reach, ones = np.empty_like(odds), np.empty_like(odds), np.ones((len(moves), 1))
-    ways = first
-    for t, now in enumerate(alpha):
-        reach[t] = ways
-        np.multiply(ways, odds[t], out=now)
-        now /= now.dot(ones)
-        ways = now.dot(moves)
-    apart, entering = np.ones(tags.shape), moves.T[tags[1:]] * alpha[:-1]  # (T - 1, B, K)
-    apart[1:] = 1 - np.vecdot(entering, joins.T[tags[1:]]) / entering.dot(ones[:, 0])
-    return alpha, reach, apart
+def _sweep(alpha: np.ndarray, moves: np.ndarray) -> np.ndarray:
+    """Multiply each tag's odds by those of all the ways to it. `moves` (2, K + 1, K) end with
+    those from a sentence's edge. Returns what the first direction was divided by: (T, B)."""
+    scales, onward = np.ones((*alpha.shape[:3], 1)), moves[:, :-1]
+    ways = moves[:, -1:]
+    for t, now in enumerate(alpha, 1):
+        now *= ways
+        if t % _RESCALE_EVERY == 0:
+            now /= np.add.reduce(now, axis=2, keepdims=True, out=scales[t - 1])
+        ways = now @ onward
+    return scales[:, 0, :, 0]
+
+
+def _apart(
+    alpha: np.ndarray, moves: np.ndarray, joins: np.ndarray, tags: np.ndarray, real: np.ndarray
+) -> np.ndarray:
+    """Where a span opens, the share (T, B) of the ways to its tag that continue no span."""
+    shares = np.ones(tags.shape)
+    t, b = (joins.any(axis=0)[tags[1:]] & ~joins[tags[:-1], tags[1:]] & real[1:]).nonzero()
+    if len(t):
+        ways = alpha[t, b] * moves[:-1].T[tags[t + 1, b]]
+        shares[t + 1, b] = np.vecdot(ways, ~joins.T[tags[t + 1, b]]) / ways.sum(axis=1)
+    return shares

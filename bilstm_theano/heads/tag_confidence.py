@@ -22,6 +22,21 @@ class Confidence(NamedTuple):
 Later = Callable[[], Confidence]
 
 
+class Once:
+    """A `Later` that keeps its answer, and is pickled without the rest of its batch."""
+
+    def __init__(self, answer: Later | Confidence):
+        self._answer = answer
+
+    def __call__(self) -> Confidence:
+        if not isinstance(answer := self._answer, Confidence):
+            answer = self._answer = answer()
+        return answer
+
+    def __reduce__(self) -> tuple[type["Once"], tuple[Confidence]]:
+        return Once, (self(),)
+
+
 class BatchConfidence:
     def __init__(self, lattice: Lattice, curves: np.ndarray, in_span: np.ndarray):
         self._pending: tuple[Lattice, np.ndarray, np.ndarray] | None = lattice, curves, in_span
@@ -31,15 +46,16 @@ class BatchConfidence:
         if (pending := self._pending) is None:
             return
         lattice, curves, in_span = pending
-        tags, spans, whole = map(calibrated, curves, lattice.chances())
+        chances = lattice.chances()
+        by_token = calibrated(curves[:2].T[:, :, None, None], np.array(chances[:2]))  # (2, T, B)
         # Each has its own curve, but a tag is right whenever its span is.
-        tags = np.where(in_span[lattice.tags], np.maximum(tags, spans), tags)
-        self._by_token = np.round([tags.T, spans.T], _DECIMALS)  # (2, B, T)
-        self._lengths, self._whole, self._pending = lattice.lengths.tolist(), whole.tolist(), None
+        np.maximum(by_token[0], by_token[1], out=by_token[0], where=in_span[lattice.tags])
+        self._by_token, self._lengths = by_token.round(_DECIMALS), lattice.lengths
+        self._whole, self._pending = calibrated(curves[2], chances.whole).tolist(), None
 
     def of(self, row: int) -> Confidence:
         self.settle()
-        tags, spans = self._by_token[:, row, : self._lengths[row]].tolist()
+        tags, spans = self._by_token[:, : self._lengths[row], row].tolist()
         return Confidence(tags, spans, self._whole[row] if tags else 1.0)
 
 

@@ -1,18 +1,22 @@
 """The record of a tagged input, with its spans located in the text."""
 
 from collections.abc import Iterator
-from dataclasses import InitVar, dataclass, field
-from functools import cached_property
+from dataclasses import InitVar, asdict, dataclass, field
 from typing import Any
 
 from bilstm_theano import notebook
 from bilstm_theano.heads.head import Cells, Record
-from bilstm_theano.heads.tag_confidence import Confidence, Later
+from bilstm_theano.heads.tag_confidence import Later, Once
 from bilstm_theano.metrics.spans import spans
 
 
+class _Unsettled:
+    __slots__ = ("_later",)  # which keeps it out of `vars`
+    _later: Later
+
+
 @dataclass(frozen=True)
-class Span:
+class Span(_Unsettled):
     """`text` is `input[start:end]`, and `tokens[token_start:token_end]` are its tokens.
 
     `probability` is the chance that its type and both its ends are right.
@@ -24,7 +28,24 @@ class Span:
     end: int
     token_start: int
     token_end: int
-    probability: float = field(default=1.0, compare=False)
+    probability: float = field(compare=False)
+
+    @classmethod
+    def of(cls, fields: dict[str, Any], later: Later) -> "Span":
+        """One whose probability is found when first read."""
+        span = object.__new__(cls)
+        object.__setattr__(span, "__dict__", fields)
+        object.__setattr__(span, "_later", later)
+        return span
+
+    def __getattr__(self, name: str) -> float:
+        if name != "probability":
+            raise AttributeError(f"Span has no field {name!r}")
+        vars(self)[name] = self._later().spans[self.token_start]
+        return self.probability
+
+    def __getstate__(self) -> dict[str, Any]:
+        return asdict(self)
 
 
 @dataclass
@@ -42,25 +63,21 @@ class Tagged(Record):
     probability: float | None = None
 
     def __post_init__(self, scheme: str, find_confidence: Later) -> None:
-        self._scheme, self._find_confidence = scheme, find_confidence
+        self._scheme, self._confidence = scheme, Once(find_confidence)
 
     def __getattr__(self, name: str) -> Any:
         # These two cost much beside the network, so they are found when first read.
         if name == "spans":
-            self.spans = [Span(*at, self._confidence.spans[at[-2]]) for at in self._located()]
+            self.spans = [Span.of(fields, self._confidence) for fields in self._located()]
         elif name == "tag_probabilities":
-            self.tag_probabilities = self._confidence.tags
+            self.tag_probabilities = self._confidence().tags
         else:
             raise AttributeError(f"{type(self).__name__} has no field {name!r}")
         return vars(self)[name]
 
-    def __getstate__(self) -> dict[str, Any]:
-        """Without the rest of its batch."""
-        return {"_confidence": self._confidence, **vars(self), "_find_confidence": None}
-
     def sureness(self) -> float | None:
         intent = 1.0 if self.probability is None else self.probability
-        return self._confidence.whole * intent if self.tokens else None
+        return self._confidence().whole * intent if self.tokens else None
 
     def as_text(self) -> str:
         """`leave/O Taipei/B-from`, after the intent and a tab if there is one."""
@@ -68,8 +85,11 @@ class Tagged(Record):
 
     def as_dict(self) -> dict[str, Any]:
         fields: dict[str, Any] = {} if self.text is None else {"text": self.text}
-        fields |= {"tokens": self.tokens, "tags": self.tags, "spans": list(map(vars, self.spans))}
-        fields["tag_probabilities"] = self.tag_probabilities
+        confidence, found = self._confidence(), list(self._located())
+        for span in found:
+            span["probability"] = confidence.spans[span["token_start"]]
+        fields |= {"tokens": self.tokens, "tags": self.tags, "spans": found}
+        fields["tag_probabilities"] = confidence.tags
         intent = {"label": self.label, "probability": self.probability}
         return fields if self.label is None else fields | intent
 
@@ -93,25 +113,27 @@ class Tagged(Record):
         intent = "" if self.label is None else f"→ {self.label} {self.probability:.0%}"
         return notebook.escape(*parts, notebook.aside(intent))
 
-    @cached_property
-    def _confidence(self) -> Confidence:
-        return self._find_confidence()
-
     def _pairs(self) -> str:
         return " ".join(map("/".join, zip(self.tokens, self.tags, strict=True)))
 
-    def _located(self) -> Iterator[tuple[str, str, int, int, int, int]]:
-        """The spans but for their probability. Without a text, offsets count frames."""
-        found, text = spans(self.tags, self._scheme), self.text
-        if text is None or not found:
-            yield from ((kind, "", first, stop, first, stop) for kind, first, stop in found)
-            return
-        ends = [0]
-        for token in self.tokens:
-            ends.append(text.index(token, ends[-1]) + len(token))
+    def _located(self) -> Iterator[dict[str, Any]]:
+        """The spans' fields but for the probability. Without a text, offsets count frames."""
+        found, text, ends = spans(self.tags, self._scheme), self.text, [0]
+        if text and found:
+            for token in self.tokens:
+                ends.append(text.index(token, ends[-1]) + len(token))
         for kind, first, stop in found:
-            start, end = ends[first + 1] - len(self.tokens[first]), ends[stop]
-            yield kind, text[start:end], start, end, first, stop
+            start, end = first, stop
+            if text:
+                start, end = ends[first + 1] - len(self.tokens[first]), ends[stop]
+            yield {
+                "type": kind,
+                "text": text[start:end] if text else "",
+                "start": start,
+                "end": end,
+                "token_start": first,
+                "token_end": stop,
+            }
 
 
 class Segmented(Tagged):
@@ -120,15 +142,14 @@ class Segmented(Tagged):
     @property
     def words(self) -> list[str]:
         """A space in the input always ends a word."""
-        if "spans" in vars(self):
-            return [word for span in self.spans for word in span.text.split()]
-        return [word for _, text, *_ in self._located() for word in text.split()]
+        return [word for span in self.spans for word in span.text.split()]
 
     def as_text(self) -> str:
         return " ".join(self.words)
 
     def as_dict(self) -> dict[str, Any]:
-        return super().as_dict() | {"words": self.words}
+        fields = super().as_dict()
+        return fields | {"words": [word for x in fields["spans"] for word in x["text"].split()]}
 
     def as_cells(self) -> Cells:
         return {"words": self.as_text()}

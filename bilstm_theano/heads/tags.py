@@ -143,11 +143,11 @@ class Tags(Head):
             zip(inputs or [], pairwise(pieces.firsts), strict=True)
         ):
             own = records[first:last]
-            tags, later = own[0].tags, own[0]._find_confidence
+            tags, later = own[0].tags, own[0]._confidence
             if len(own) > 1 or len(tags) < len(tokens):
                 places = pieces.places_in(row)
                 tags = self._joiner(tokens, places, [each.tags for each in own])
-                later = partial(of_pieces, len(tokens), places, [x._find_confidence for x in own])
+                later = partial(of_pieces, len(tokens), places, [x._confidence for x in own])
             joined.append(self._record(given, row, tokens, tags, later))
             # A greeting or a word of thanks does not say what the text is for.
             longest = max(own, key=lambda each: len(each.tags))

@@ -60,6 +60,7 @@ def test_a_record_has_the_same_probabilities_however_it_was_answered(tagger, mon
         predict(tagger, ["fly to York"]),
         predict(tagger, ["fly to York", "to " * 9]),
     )
+    assert pickle.loads(pickle.dumps(alone.spans))[0].probability == alone.spans[0].probability
     copied = pickle.loads(pickle.dumps(batched[0]))
     monkeypatch.setattr(tags, "_MOST_SCORES_KEPT", 0)
     for other in (batched[0], copied, predict(tagger, ["fly to York"])[0]):
@@ -71,9 +72,9 @@ def test_a_record_has_the_same_probabilities_however_it_was_answered(tagger, mon
 def test_probabilities_are_computed_only_when_read(tagger, monkeypatch):
     monkeypatch.setattr(Lattice, "chances", lambda _: 1 / 0)
     (record,) = predict(tagger, ["fly to York"])
-    assert record.as_text()
+    assert record.as_text() and record.spans[0].text
     with pytest.raises(ZeroDivisionError):
-        record.as_dict()
+        float(record.spans[0].probability)
 
 
 def test_sentences_keep_their_probabilities_in_a_longer_text(tagger):
