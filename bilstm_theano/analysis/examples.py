@@ -9,6 +9,7 @@ import numpy as np
 from bilstm_theano.errors import UserError
 from bilstm_theano.features.batches import Batch
 from bilstm_theano.heads.head import Record
+from bilstm_theano.heads.next_symbol import Continued
 from bilstm_theano.heads.outputs import Generated
 from bilstm_theano.heads.tagged import Tagged
 from bilstm_theano.inputs.input import is_blank
@@ -16,6 +17,7 @@ from bilstm_theano.model.inspection import answered_batch, as_read
 from bilstm_theano.tasks.task import Task
 
 START, END = "⟨start⟩", "⟨end⟩"
+_SHOWN = {"\n": "↵", "\t": "⇥", " ": "␣"}
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,10 @@ class Example:
             predicts["T"] = record.tags
         if isinstance(record, Generated):
             reads["U"], predicts["U"] = [START, *record.output], [*record.output, END]
+        if isinstance(record, Continued):
+            predicts["T"] = task.head.as_targets([record])[0]
+        for symbols in (reads, predicts):
+            symbols |= {axis: [_SHOWN.get(s, s) for s in row] for axis, row in symbols.items()}
         return cls(batch, record, reads, predicts)
 
 

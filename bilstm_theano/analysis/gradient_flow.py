@@ -84,7 +84,7 @@ def flow_in_model(
         step = at if at is not None else len(answers) // 2 if axis == "T" else len(answers) - 1
         if not 0 <= step < len(answers):
             raise UserError(f"--at must be from 0 to {len(answers) - 1} for this input, not {step}")
-        targets = graph.inputs["tags" if axis == "T" else "targets"]  # (B, T)
+        targets = graph.inputs["tags" if "tags" in graph.inputs else "targets"]  # (B, T)
         loss = cross_entropy(graph.outputs["logits"][step], targets[:, step]).sum()
         sources[axis] = step
     names = {

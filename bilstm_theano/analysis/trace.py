@@ -13,6 +13,7 @@ from bilstm_theano import notebook
 from bilstm_theano.analysis.examples import Example
 from bilstm_theano.debug.function import debug_function
 from bilstm_theano.debug.values import Values
+from bilstm_theano.heads.next_symbol import Continued
 from bilstm_theano.heads.outputs import Generated
 from bilstm_theano.recurrent.layer import Recurrent
 from bilstm_theano.tasks.task import Task
@@ -119,6 +120,8 @@ def _steps(axis: str, values: Values, example: Example) -> Steps:
 def _answer(record: Any) -> tuple[str | None, float | None]:
     if isinstance(record, Generated):
         return record.text, record.probability
+    if isinstance(record, Continued):
+        return record.text, None
     return record.label, record.probability
 
 

@@ -37,6 +37,8 @@ class Printer:
         if rank:
             given = entry.input.replace("\t", " ") if isinstance(entry.input, str) else entry.number
             return as_line(f"{record.sureness():.4f}\t{given}\t{record.as_text()}")
+        if record.has_lines and "\n" in (text := record.as_text()):
+            return f"{text}\n"  # a blank line parts it from the next answer
         return as_line(record.as_text())
 
     @cached_property

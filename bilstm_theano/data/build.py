@@ -1,5 +1,6 @@
 """Checking streams of examples and packing them into a corpus."""
 
+import re
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -28,6 +29,7 @@ from bilstm_theano.data.examples import (
 from bilstm_theano.data.labels import LabelRules
 from bilstm_theano.data.numbers import is_vector, parse_frames, parse_vector
 from bilstm_theano.data.reading import Reading
+from bilstm_theano.data.running import running_corpus
 from bilstm_theano.data.tag_spelling import check_not_numbers, in_one_scheme, respelled
 from bilstm_theano.data.text.cutting import TextStyle
 from bilstm_theano.data.text.style import style_of_texts, style_of_tokens, with_outputs
@@ -39,6 +41,8 @@ Input = tuple[Reading, Source]
 
 def build_corpus(inputs: Sequence[Input], written: list[Example] | None = None) -> Corpus:
     """One corpus of all the inputs. `written` is given each of its rows as the user wrote it."""
+    if inputs[0][0].wanted.inputs == "running":
+        return running_corpus(inputs)
     samples, streams = zip(*(peek(_usable(*each)) for each in inputs), strict=True)
     reading, source = inputs[0]
     builder = _Builder(reading, peek(chain(*samples))[0])
@@ -98,6 +102,7 @@ class _Builder:
     def __init__(self, reading: Reading, sample: list[Example]) -> None:
         self.target, self.options = reading.wanted.target, reading.options
         self.rules = LabelRules(reading)
+        self.keeps_lines = reading.wanted.inputs == "condition" and not self.options.join_lines
         self.input_kind = _input_kind(reading.wanted, sample)
         self.has_intents = self.target == "tags" and sample[0].label is not None
         self.style = reading.like or self._first_style(sample)
@@ -198,7 +203,9 @@ class _Builder:
             symbols = as_strings(value)
             text = self.style.join(symbols)
         else:
-            text = " ".join(as_text(value).split())
+            lines = re.split("\r\n?|\n", as_text(value).strip())
+            lines = lines if self.keeps_lines else [" ".join(lines)]
+            text = "\n".join(" ".join(line.split()) for line in lines)
             symbols = self.style.split_output(text)
         limits.check_length(len(symbols), limits.MAX_OUTPUT_LENGTH, "output")
         self._add("outputs", symbols)

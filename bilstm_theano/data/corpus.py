@@ -151,6 +151,7 @@ class Corpus:
     references: Sequences | None = None  # one each: the output as it was written, for BLEU
     features: tuple[Sequences, ...] = ()  # further columns, each with a symbol for every token
     style: TextStyle = field(default_factory=TextStyle)
+    in_order: bool = False  # the rows are consecutive windows of one text or recording
     description: str = ""  # what the reader understood
 
     @property

@@ -1,5 +1,6 @@
 """Data that is already in Python."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from bilstm_theano.data.examples import Example, Source, fault, peek, shorten
 from bilstm_theano.data.formats.arrays import padded_examples
 from bilstm_theano.data.formats.classes import class_examples
+from bilstm_theano.data.formats.running import running_lines
 from bilstm_theano.data.reading import Reading
 from bilstm_theano.data.tables.header import has_usual_names
 from bilstm_theano.data.tables.table import Table, table_of_records
@@ -16,6 +18,8 @@ from bilstm_theano.data.tables.table import Table, table_of_records
 def read_memory(data: Any, reading: Reading) -> Source | Table:
     """A list of examples or records, a frame, columns, or a dictionary of arrays or classes."""
     wanted = reading.wanted
+    if wanted.inputs == "running":
+        return running_lines(_lines_of(data, reading))
     shape = f"({', '.join(wanted.sides)})"
     if hasattr(data, "columns") and hasattr(data, "notna"):  # a pandas frame
         data = data.astype(object).where(data.notna(), None).to_dict("records")
@@ -47,6 +51,14 @@ def read_memory(data: Any, reading: Reading) -> Source | Table:
             yield Example(number, *item)
 
     return Source("a list of examples", examples(), "example")
+
+
+def _lines_of(texts: Any, reading: Reading) -> Iterator[str]:
+    is_list = isinstance(texts, Iterable) and not isinstance(texts, Mapping)
+    for text in texts if is_list else [None]:
+        if not isinstance(text, str):
+            raise reading.error(f"--task {reading.wanted.task} takes a path or a list of texts")
+        yield from re.split("\r\n?|\n", text.removesuffix("\n").removesuffix("\r"))
 
 
 def _rows(columns: tuple[Any, ...], reading: Reading) -> Iterator[Any]:

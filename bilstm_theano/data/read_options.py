@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from bilstm_theano.data.formats.registry import FORMATS
+from bilstm_theano.data.limits import MAX_SEQUENCE_LENGTH
 from bilstm_theano.data.text.cutting import CUTS
 from bilstm_theano.options import option
 
@@ -41,6 +42,13 @@ class ReadOptions:
     verbatim: bool = option(False, "take tags and labels as they are spelled, and ask nothing")
     input_symbols: str | None = option(None, "what input text is cut into", choices=CUTS)
     output_symbols: str | None = option(None, "what output text is cut into", choices=CUTS)
+    join_lines: bool = option(False, "generate: read a line break in a text as a space")
+    window: int | None = option(
+        None,
+        "language: how many symbols a gradient goes back through",
+        minimum=1,
+        maximum=MAX_SEQUENCE_LENGTH,
+    )
 
     def column_names(self) -> list[str]:
         """The columns that are asked for by name, rather than by number."""

@@ -9,10 +9,19 @@ from bilstm_theano.errors import UserError
 
 _DEV_SHARE = 0.1
 _MOST_DEV_INPUTS = 5_000
+_MOST_DEV_WINDOWS = 500
 
 
 def split_dev(corpus: Corpus, seed: int) -> tuple[Corpus, Corpus]:
-    """Hold out a tenth of the inputs, at most 5,000, leaving every label in training."""
+    """Hold out a tenth of the inputs, at most 5,000, leaving every label in training.
+
+    Of consecutive windows, it is the last tenth.
+    """
+    if corpus.in_order:
+        if len(corpus) < 2:
+            raise UserError("the data is too short to hold out a part: add data or give --dev")
+        size = min(max(round(_DEV_SHARE * len(corpus)), 1), _MOST_DEV_WINDOWS)
+        return _divide(corpus, np.arange(len(corpus)) >= len(corpus) - size)
     groups, order = _shuffled_groups(corpus, seed, least=2)
     if corpus.labels is not None:
         # Going backwards through the order, the first example of each label is held out last.
@@ -29,6 +38,11 @@ def folds(corpus: Corpus, k: int, seed: int) -> list[tuple[Corpus, Corpus]]:
     """For k-fold cross-validation: each fold's (train, held out)."""
     if k < 2:
         raise UserError("--folds must be at least 2")
+    if corpus.in_order:
+        if len(corpus) < k:
+            raise UserError(f"the data is too short for {k} folds")
+        blocks = np.arange(len(corpus)) * k // len(corpus)
+        return [_divide(corpus, blocks == fold) for fold in range(k)]
     groups, order = _shuffled_groups(corpus, seed, least=k)
     return [_divide(corpus, np.isin(groups, order[fold::k])) for fold in range(k)]
 

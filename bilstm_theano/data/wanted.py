@@ -10,7 +10,8 @@ class Wanted:
 
     task: str  # for messages
     # A sequence is text or frames of numbers; a condition is one label or one vector.
-    inputs: Literal["sequence", "text", "condition"]
+    # Running text is one long input, which is its own target.
+    inputs: Literal["sequence", "text", "condition", "running"]
     target: Literal["tags", "labels", "outputs"]  # the part of the corpus that it fills
 
     @property

@@ -57,6 +57,15 @@ def batch_indices(
     return batches if rng is None else [batches[i] for i in rng.permutation(len(batches))]
 
 
+def lane_batches(lanes: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """Batch j has the j-th row of each lane that is so long. The longest lanes come first."""
+    lanes = sorted(lanes, key=len, reverse=True)
+    table = np.full((len(lanes[0]), len(lanes)), -1)
+    for column, lane in zip(table.T, lanes, strict=True):
+        column[: len(lane)] = lane
+    return [rows[rows >= 0] for rows in table]
+
+
 def pad(
     values: np.ndarray, offsets: np.ndarray, indices: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

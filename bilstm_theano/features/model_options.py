@@ -17,7 +17,7 @@ class ModelOptions:
     hidden: int = option(None, "units per direction", minimum=1, maximum=4096)
     embedding: int = option(None, "size of a symbol's vector", minimum=1, maximum=4096)
     layers: int = option(None, "stacked recurrent layers", minimum=1, maximum=16)
-    bidirectional: bool = option(True, "read the input in both directions")
+    bidirectional: bool = option(None, "read the input in both directions, where the task can")
     peephole: bool = option(True, "let the LSTM's output gate see the new cell state")
     dropout: float = option(
         None, "share of inputs and outputs dropped in training", minimum=0, maximum=0.95

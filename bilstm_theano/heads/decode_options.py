@@ -7,7 +7,7 @@ from bilstm_theano.data.limits import MAX_OUTPUT_LENGTH
 from bilstm_theano.errors import UserError
 from bilstm_theano.options import flag, option
 
-_BEAM, _DECODER = 5, "generate and seq2seq"
+_BEAM, _DECODER = 5, "generate, seq2seq and language"
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,8 @@ _RECORDS_SHOWN = 30
 class Record(ABC):
     """The answer to one input."""
 
+    has_lines: ClassVar[bool] = False  # its text's line breaks are part of the answer
+
     @abstractmethod
     def as_text(self) -> str:
         """The line that `predict` prints."""

@@ -38,6 +38,8 @@ class Generated(Record):
     `top` holds the n best, where they were asked for, starting with this one.
     """
 
+    has_lines = True
+
     output: list[str]
     text: str
     log_probability: float | None

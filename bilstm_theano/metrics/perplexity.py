@@ -19,6 +19,24 @@ def score_perplexity(losses: ArrayLike, n_symbols: ArrayLike) -> Scores:
     return Scores(values, -values["perplexity"], report, (measure,))
 
 
+def score_running_text(losses: ArrayLike, n_symbols: ArrayLike, n_unknown: int) -> Scores:
+    """From each window's summed loss in nats, and its number of symbols."""
+    measure = Measure(np.column_stack([losses, n_symbols]).astype(float), _with_loss)
+    values = measure.values()
+    report = (
+        f"loss {values['loss']:.4f}  perplexity {values['perplexity']:.3f}\n"
+        f"The loss is in nats a symbol ({values['loss'] / np.log(2):.4f} bits), over "
+        f"{measure.counts[:, 1].sum():,.0f} symbols, line breaks included."
+    )
+    if n_unknown:
+        report += f"\n{n_unknown:,} of them are unknown to the model, and are scored as one symbol."
+    return Scores(values, -values["loss"], report, (measure,))
+
+
+def _with_loss(totals: np.ndarray) -> dict[str, float]:
+    return {"loss": totals[0] / totals[1], **_from_totals(totals)}
+
+
 def _from_totals(totals: np.ndarray) -> dict[str, float]:
     loss, n_symbols = totals
     return {"perplexity": np.exp(min(loss / n_symbols, _LARGEST_LOSS))}

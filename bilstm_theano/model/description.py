@@ -90,7 +90,8 @@ def _migrated(saved: dict[str, Any]) -> dict[str, Any]:
             ("vectors", "labels") if saved["task"] == "generate" else ("frames", "tokens")
         )
         saved = saved | {"input": of_numbers if saved["schema"]["mean"] else of_symbols}
-        saved["reading"] = saved["reading"] | {"verbatim": True}  # tags were never respelled
+        # Tags were never respelled, and line breaks never kept.
+        saved["reading"] = saved["reading"] | {"verbatim": True, "join_lines": True}
         known = saved["schema"]["vocabularies"]
         if words := known.get("words"):
             marks = list(filter(is_mark, words))

@@ -88,7 +88,7 @@ class Encoder:
             x = feed.drop(named(x, "embedded", "T B n_in", text.mask))
         finals: list[States] = []
         for layer in self.layers:
-            run = layer.run(feed.drop(x) if finals else x, text.mask)
+            run = feed.run(layer, feed.drop(x) if finals else x, text.mask)
             x = run.output
             finals.append(run.final)
         return Encoding(text, x, finals, finals[-1][self.layers[-1].cell.states[-1]])

@@ -7,6 +7,7 @@ from aesara.tensor import TensorVariable as Tensor
 
 from bilstm_theano.debug.naming import named
 from bilstm_theano.fusion.dropout import Dropout
+from bilstm_theano.recurrent.layer import Recurrent, Run
 
 
 @dataclass(frozen=True)
@@ -16,16 +17,27 @@ class Graph:
     inputs: dict[str, Tensor]
     loss: Tensor  # summed over the batch's examples
     outputs: dict[str, Tensor]
+    carried: dict[str, Tensor]  # what some of the inputs should be in the batch that reads on
 
 
 class Feed:
-    """Collects one graph's inputs, and applies the regularisers, which are off by default."""
+    """Collects one graph's inputs, and applies the regularisers, which are off by default.
+
+    If it `reads_on`, each row goes on from the states that the batch holds for it.
+    """
 
     def __init__(
-        self, dropout: float = 0.0, label_smoothing: float = 0.0, is_training: bool = False
+        self,
+        dropout: float = 0.0,
+        label_smoothing: float = 0.0,
+        is_training: bool = False,
+        reads_on: bool = False,
     ):
         self.dropout, self.label_smoothing, self.is_training = dropout, label_smoothing, is_training
+        self.reads_on = reads_on
         self.inputs: dict[str, Tensor] = {}
+        self.starts: dict[str, Tensor] = {}  # of each state that is an input, (1, ...)
+        self.carried: dict[str, Tensor] = {}  # each state after the batch, (B, ...)
         self._dropouts = 0
 
     def input(self, name: str, dtype: str, axes: str, mask: str | None = None) -> Tensor:
@@ -39,6 +51,19 @@ class Feed:
         """Declare a mask, and with it the sequences that share it."""
         return Padded(self, name, axes)
 
+    def state(self, name: str, start: Tensor) -> Tensor:
+        """What `carried[name]` was after the last batch. Before the first, it is `start`."""
+        self.starts[name] = start
+        return self.input(name, "float32", "B" + " n" * (start.ndim - 1))
+
+    def run(self, layer: Recurrent, x: Tensor, mask: Tensor) -> Run:
+        """A layer over the batch, from its own first states unless the batch reads on."""
+        starts = layer.first_states(tensor.constant(1, dtype="int64")) if self.reads_on else {}
+        initial = {key: self.state(f"{layer.name}.{key}", start) for key, start in starts.items()}
+        run = layer.run(x, mask, initial)
+        self.carried |= {f"{layer.name}.{key}": state for key, state in run.final.items()}
+        return run
+
     def drop(self, x: Tensor) -> Tensor:
         """Dropout, with noise that depends only on the batch's seed."""
         if not self.dropout:
@@ -47,7 +72,8 @@ class Feed:
         return Dropout(self.dropout)(x, self.input("seed", "int64", "") + self._dropouts)
 
     def graph(self, loss: Tensor, outputs: dict[str, Tensor]) -> Graph:
-        return Graph(self.inputs, named(loss, "loss", ""), outputs)
+        carried = self.carried if self.reads_on else {}
+        return Graph(self.inputs, named(loss, "loss", ""), outputs, carried)
 
 
 class Padded:

@@ -22,6 +22,7 @@ class Bottom(Protocol):
 class Top:
     # Its methods that prediction may run. Each takes what `__call__` does, and gives `Tensors`.
     functions: ClassVar[tuple[str, ...]] = ("predict",)
+    carries: ClassVar[bool] = False  # its rows are windows of one long input
     layers: Sequence[Recurrent] = ()
 
     def __call__(self, feed: Feed, encoded: Any) -> tuple[Tensor, Tensors]:
@@ -35,11 +36,12 @@ class Network:
         # In the order they run; not the one that spells words.
         self.layers = [*bottom.layers, *(layer for top in tops for layer in top.layers)]
         self.functions = list(dict.fromkeys(name for top in tops for name in top.functions))
+        self.carries = any(top.carries for top in tops)
 
     def graph(self, training: bool) -> Graph:
         """A new graph over the weights. Only training has dropout and label smoothing."""
         dropout, smoothing = self.options.dropout, self.options.label_smoothing
-        feed = Feed(dropout, smoothing, is_training=True) if training else Feed()
+        feed = Feed(dropout, smoothing, True, self.carries) if training else Feed()
         encoded = self.bottom(feed)
         (loss, outputs), *others = (top(feed, encoded) for top in self.tops)
         for other_loss, other_outputs in others:
@@ -47,10 +49,16 @@ class Network:
         return feed.graph(loss, outputs)
 
     def function(self, name: str) -> Tensors:
-        """The outputs of one of `functions`, from every top that has it."""
-        feed, outputs = Feed(), Tensors()
+        """The outputs of one of `functions`, from every top that has it.
+
+        In a network that carries states, all but "predict" take them and give them back, and
+        "start" gives the first ones.
+        """
+        feed, outputs = Feed(reads_on=self.carries and name != "predict"), Tensors()
         encoded = self.bottom(feed)
+        if name == "start":
+            return feed.starts
         for top in self.tops:
             if name in top.functions:
                 outputs |= getattr(top, name)(feed, encoded)
-        return outputs
+        return outputs | feed.carried if feed.reads_on else outputs

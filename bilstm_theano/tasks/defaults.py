@@ -23,6 +23,7 @@ class Sizes(NamedTuple):
     epochs: int
     patience: int
     symbols: int  # a large corpus gets fewer epochs, so that a run reads about this many in all
+    average: float = 2.0
 
 
 # What any task that reads text can use.
@@ -38,7 +39,8 @@ _USUAL_BATCH, _SYMBOLS_PER_BATCH = 32, 2000
 
 def settle(options: ModelOptions, sizes: Sizes, choices: dict[str, Any]) -> ModelOptions:
     """The options with none left open, refusing those that the task or data cannot use."""
-    defaults = sizes._asdict() | {"pooling": "max"} | dict.fromkeys(PRETRAINED) | choices
+    defaults = sizes._asdict() | {"pooling": "max", "bidirectional": True}
+    defaults |= dict.fromkeys(PRETRAINED) | choices
     if options.dropout == 0:
         defaults["word_dropout"] = 0.0
     left_open: dict[str, Any] = {}
@@ -61,7 +63,8 @@ def training_defaults(sizes: Sizes, train: Corpus) -> dict[str, Any]:
     epochs = max(epochs, _FEWEST_UPDATES // max(len(train) // batch_size, _UPDATES_PER_EPOCH))
     if len(train) < _UPDATES_PER_EPOCH * _SMALLEST_BATCH:
         epochs, patience = 2 * epochs, 3 * patience
-    return {"lr": sizes.lr, "batch_size": batch_size, "patience": patience, "epochs": epochs}
+    suited_to_size = {"batch_size": batch_size, "patience": patience, "epochs": epochs}
+    return {"lr": sizes.lr, "average": sizes.average, **suited_to_size}
 
 
 def corpus_size(train: Corpus) -> int:

@@ -50,7 +50,7 @@ class Progress:
 
 
 def is_fraction(score_name: str) -> bool:
-    return "perplexity" not in score_name
+    return not any(name in score_name for name in ("perplexity", "loss"))
 
 
 def scores_text(scores: dict[str, float]) -> str:

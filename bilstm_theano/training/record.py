@@ -66,7 +66,7 @@ def earlier_record(folder: RunFolder, run: RunOptions) -> Record | None:
     if not all(isinstance(record.get(key), dict) for key in ("given", "options", "data")):
         raise UserError(f"{folder.path / RECORD} is damaged")
     if "verbatim" not in record["options"]:  # Before format 3, all data was read so.
-        record["given"]["verbatim"] = True
+        record["given"] |= {"verbatim": True, "join_lines": True}
     return record
 
 

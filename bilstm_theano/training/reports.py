@@ -49,6 +49,8 @@ def draw_curves(folder: Path, progress: Progress) -> None:
 
 def write_predictions(folder: Path, test: Corpus, records: Sequence[Any]) -> None:
     """Every prediction beside its gold answer for programs, and the wrong ones for people."""
+    if test.in_order and test.outputs is not None:  # running text has no one right answer
+        return
     lines, errors = [], []
     for row, gold in _gold_answers(test):
         predicted = records[row].as_dict()

@@ -32,12 +32,17 @@ class Splits:
         if self.dev is not None:
             return self
         train, dev = split_dev(self.train, seed)
-        held_out = f"{len(dev):,} examples held out of train at random; --dev gives your own"
+        how = (
+            "windows held out of the end of train"
+            if dev.in_order
+            else "examples held out of train at random"
+        )
+        held_out = f"{len(dev):,} {how}; --dev gives your own"
         return replace(self, train=train, dev=replace(dev, description=held_out))
 
     def describe(self) -> str:
         lines = [f"{name}: {corpus.description}" for name, corpus in self.by_name().items()]
-        if self.test is not None:
+        if self.test is not None and not self.test.in_order:
             repeated = overlap(self.train, self.test)
             lines.append(f"{repeated:,} of the {len(self.test):,} test examples are also in train")
         return "\n".join(lines)

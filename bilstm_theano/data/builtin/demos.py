@@ -76,6 +76,20 @@ def _number(random: Random, split: str) -> Pair:
     return str(number), " ".join(_spell(number))
 
 
+def _story(random: Random, split: str) -> Pair:
+    """Its second line repeats what the first one said, which takes a memory of 30 characters."""
+    name, they = random.choice([("Ann", "She"), ("Eva", "She"), ("Tom", "He"), ("Max", "He")])
+    colour = random.choice(["red", "blue", "green", "white", "pink", "old", "new", "tiny"])
+    thing = random.choice(["hat", "key", "book", "cup", "ring", "pen", "map", "doll"])
+    place = random.choice(["park", "barn", "attic", "woods", "garden", "snow"])
+    finding = random.choice(["found", "saw", "spotted"])
+    ending = random.choice(["kept", "sold", "hid", "washed"])
+    return (
+        f"{name} {finding} a {colour} {thing} in the {place}.\n{they} {ending} the {thing}.\n",
+        None,
+    )
+
+
 class Recipe(NamedTuple):
     title: str
     make: Callable[[Random, str], Pair]
@@ -101,6 +115,7 @@ REVIEWS = Recipe(
 )
 NAMES = Recipe("fantasy names", _name, 1200, list(_NAME_PARTS))
 NUMBERS = Recipe("numbers in words", _number, 2000, ["2048", "713", "9060"])
+STORIES = Recipe("stories", _story, 1500, ["Eva found a green key in the attic."])
 _HELD_OUT_SIZE = 200
 
 

@@ -44,7 +44,8 @@ def read(file: DataFile) -> Source:
         note(f"{file.name}: skipped {shorten(', '.join(skipped), 150)}")
     stems = [name if path.is_dir() else Path(name).stem for name, path in entries.items()]
     labels = stems if len(set(stems)) == len(stems) else list(entries)  # reviews.pos, reviews.neg
-    texts = [_texts(path, file.options.encoding) for path in entries.values()]
+    gap = "\n" if file.wanted.target == "outputs" else " "
+    texts = [_texts(path, file.options.encoding, gap) for path in entries.values()]
     return class_examples(dict(zip(labels, texts, strict=True)), file)
 
 
@@ -66,11 +67,11 @@ def _classes(file: DataFile, folders_only: bool) -> dict[str, Path]:
     return {name: path for name, path in data.items() if path.is_dir() or not folders_only}
 
 
-def _texts(path: Path, encoding: str | None) -> Iterator[str]:
+def _texts(path: Path, encoding: str | None, gap: str) -> Iterator[str]:
     texts: Iterator[str]
     if path.is_dir():
         files = [file for file in visible(path) if not _NOT_DATA.fullmatch(file.name)]
-        texts = (" ".join(read_lines(file, encoding)) for file in files)
+        texts = (gap.join(read_lines(file, encoding)) for file in files)
     else:
         texts = filter(str.strip, read_lines(path, encoding))
     first, texts = peek(texts, 1)

@@ -9,6 +9,7 @@ class Format(NamedTuple):
 
 
 FORMATS = {
+    "running": Format(("outputs",), is_text=False),
     "parallel": Format(is_text=False),
     "brat": Format(("tags",), is_text=False),
     "classes": Format(("labels", "outputs"), is_text=False),

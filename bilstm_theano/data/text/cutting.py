@@ -46,13 +46,16 @@ class TextStyle:
         return self._input_pattern.findall(text)
 
     def split_output(self, text: str) -> list[str]:
-        return _pattern(self.outputs, keep_spaces=True).findall(text)
+        """A line break is a symbol, and so is every space among characters."""
+        return _output_pattern(self.outputs).findall(text)
 
     def join(self, symbols: Sequence[str]) -> str:
         """Output symbols as natural text: the inverse of `split_output`."""
-        if self.outputs == "words":
-            return _join_words(symbols)
-        return ("" if self.outputs == "characters" else " ").join(symbols)
+        if self.outputs == "characters":
+            return "".join(symbols)
+        join_line = _join_words if self.outputs == "words" else " ".join
+        runs = groupby(symbols, lambda symbol: symbol == "\n")
+        return "".join("".join(run) if breaks else join_line([*run]) for breaks, run in runs)
 
     @cached_property
     def _input_pattern(self) -> re.Pattern[str]:
@@ -85,6 +88,12 @@ def _pattern(cut: str, keep_spaces: bool) -> re.Pattern[str]:
     if cut == "characters":
         return re.compile(_CHARACTER + (r"|(?<=\S)\s(?=\s*\S)" if keep_spaces else ""))
     return _BETWEEN_SPACES if cut == "whitespace" else _word_pattern(False, False, False, ())
+
+
+@cache
+def _output_pattern(cut: str) -> re.Pattern[str]:
+    symbol = _pattern(cut, keep_spaces=False)
+    return re.compile(symbol.pattern + (r"|\s" if cut == "characters" else r"|\n"), symbol.flags)
 
 
 def _word_pattern(

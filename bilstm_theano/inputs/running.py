@@ -1,0 +1,18 @@
+"""Running text, of which a prompt is the beginning."""
+
+from typing import Any
+
+from bilstm_theano.data.corpus import Corpus, Sequences
+from bilstm_theano.data.text.cutting import TextStyle
+from bilstm_theano.inputs.input import Cutting, Given
+from bilstm_theano.inputs.text import Text
+
+
+class RunningText(Text):
+    def read(self, items: list[Any], cutting: Cutting) -> Given:
+        """As in training, each is read as if a line had just ended."""
+        style = TextStyle(outputs="whitespace") if cutting.pretokenized else self.style
+        rows = [style.split_output(item) if isinstance(item, str) else item for item in items]
+        rows = super().read(rows, Cutting(pretokenized=True)).tokens or []  # which checks them
+        rows = [["\n", *row] for row in rows]
+        return Given(Corpus(tokens=Sequences.of(rows), style=self.style), tokens=rows)
