@@ -124,8 +124,8 @@ class Labelling(Head):
     def _bags(self, corpus: Corpus) -> NgramBags | None:
         if corpus.tokens is None or RELEVANCE not in self.counted:
             return None
-        relevance = self.counted[RELEVANCE][:, 0]
-        return NgramBags(corpus.tokens, relevance, self.style.inputs == "characters")
+        tokens, relevance = self.schema.respelled(corpus.tokens), self.counted[RELEVANCE][:, 0]
+        return NgramBags(tokens, relevance, self.style.inputs == "characters")
 
     def _scores(self, outputs: Batch) -> np.ndarray:
         """(S, B, K): the network's, and the bag's if there is one."""
@@ -193,18 +193,6 @@ class Label(Labelling):
         assert corpus.labels is not None
         self.schema.note_unseen("labels", corpus.labels.symbols)
         return corpus.labels.flat()
-
-    def _bags(self, corpus: Corpus) -> NgramBags | None:
-        if corpus.tokens is None or RELEVANCE not in self.counted:
-            return None
-        relevance = self.counted[RELEVANCE][:, 0]
-        return NgramBags(
-            self.schema.respelled(corpus.tokens), relevance, self.style.inputs == "characters"
-        )
-
-    @cached_property
-    def _names(self) -> np.ndarray:
-        return np.array(self.schema["labels"].symbols, object)
 
     def _decided(self, question: Question) -> tuple[list[str], list[float], np.ndarray]:
         """Each row's label and its probability, and all the probabilities (B, K)."""

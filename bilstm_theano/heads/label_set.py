@@ -11,6 +11,7 @@ from bilstm_theano.features.batches import Batch, Part, Random, pad
 from bilstm_theano.heads.head import Dev, Question, Record
 from bilstm_theano.heads.label import MIX, Labelling
 from bilstm_theano.heads.label_choices import best_thresholds, likeliest_mix, sigmoid
+from bilstm_theano.metrics.calibration import with_calibration
 from bilstm_theano.metrics.label_sets import score_label_sets
 from bilstm_theano.metrics.scores import Scores
 
@@ -74,6 +75,17 @@ class LabelSet(Labelling):
         assert corpus.labels is not None
         self.schema.note_unseen("labels", corpus.labels.symbols)
         return score_label_sets(corpus.labels, [record.labels for record in records])
+
+    def review(self, scores: Scores, corpus: Corpus, records: Sequence[Any]) -> Scores:
+        """Only the labels given are judged: the many unlikely ones would flatter any model."""
+        assert corpus.labels is not None
+        answers = (
+            (row, record.probabilities[label], label in gold)
+            for row, (gold, record) in enumerate(zip(corpus.labels, records, strict=True))
+            for label in record.labels
+            if label in record.probabilities
+        )
+        return with_calibration(scores, "given labels", answers)
 
     def _targets(self, labels: Sequences) -> Part:
         ids = self.schema["labels"].encode(labels.symbols)[labels.ids]  # -1 if training lacks it

@@ -43,7 +43,10 @@ class Pooling:
 
 
 class LabelScorer(Top):
-    """Outputs: `label_logits` and `label_probabilities` (B, K); `attention` (T, B) if so pooled."""
+    """Outputs: `label_logits` and `label_probabilities` (B, K); `attention` (T, B) if so pooled.
+
+    `predict` gives `network_logits` and any `ngram_logits`, for the head to mix and calibrate.
+    """
 
     def __init__(
         self,
@@ -62,12 +65,14 @@ class LabelScorer(Top):
     def __call__(self, feed: Feed, encoding: Encoding) -> tuple[Tensor, Tensors]:
         scores, outputs = self._scores(feed, encoding)
         # Under one loss, the bag would learn the data by heart and leave the layers no error.
-        first, *others = (self._losses(feed, logits).sum() for logits in scores.values())
         network, *bag = scores.values()
+        losses = self._losses(feed, network, feed.label_smoothing)
+        if bag:  # Smoothing would have it fit rare n-grams to every text's exact margin.
+            losses += self._losses(feed, bag[0], 0.0)
         logits = named((network + bag[0]) / 2 if bag else network.copy(), "label_logits", "B K")
         chances = named(self._probabilities(logits), "probabilities", "B K")
         outputs |= {"label_logits": logits, "label_probabilities": chances}
-        return self.loss_weight * sum(others, first), outputs
+        return self.loss_weight * losses.sum(), outputs
 
     def predict(self, feed: Feed, encoding: Encoding) -> Tensors:
         return self._scores(feed, encoding)[0]
@@ -83,8 +88,8 @@ class LabelScorer(Top):
     def _shifted(self, logits: Tensor) -> Tensor:
         return logits
 
-    def _losses(self, feed: Feed, logits: Tensor) -> Tensor:
-        return cross_entropy(logits, feed.input("labels", "int32", "B"), feed.label_smoothing)
+    def _losses(self, feed: Feed, logits: Tensor, smoothing: float) -> Tensor:
+        return cross_entropy(logits, feed.input("labels", "int32", "B"), smoothing)
 
     def _probabilities(self, logits: Tensor) -> Tensor:
         return softmax(logits, axis=-1)
@@ -102,10 +107,10 @@ class LabelSetScorer(LabelScorer):
         """Scores of zero mean about one label an example, so no step is spent on learning that."""
         return logits - np.float32(np.log(self.n_labels))
 
-    def _losses(self, feed: Feed, logits: Tensor) -> Tensor:
+    def _losses(self, feed: Feed, logits: Tensor, smoothing: float) -> Tensor:
         meant = feed.input("labels", "float32", "B K")
-        if share := feed.label_smoothing:
-            meant = np.float32(1 - share) * meant + np.float32(share / self.n_labels)
+        if smoothing:
+            meant = np.float32(1 - smoothing) * meant + np.float32(smoothing / self.n_labels)
         return tensor.softplus(logits) - meant * logits
 
     def _probabilities(self, logits: Tensor) -> Tensor:

@@ -206,7 +206,7 @@ def _finish(
     old_labels = rehearsal.review(model.task, trainer.say) if rehearsal else {}
     if splits.test is not None and is_first_rank:
         records = model.task.predict_corpus(splits.test)
-        test = model.task.score(splits.test, records)
+        test = model.task.evaluate(splits.test, records)
         trainer.say(f"test {scores_text(test.values)}")
         if folder:
             reports.write_predictions(folder.path, splits.test, records)

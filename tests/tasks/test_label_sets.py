@@ -42,6 +42,7 @@ def test_the_reports_show_whole_sets(folder):
     unseen, *others = map(json.loads, lines)
     assert unseen["gold"] == {"labels": ["food", "wine"]} and not unseen["correct"]
     assert all(line["correct"] for line in others)
+    assert json.loads((folder / "scores.json").read_bytes())["test"]["calibration_error"] < 0.1
     assert "food,wine" in (folder / "test_errors.txt").read_text(encoding="utf-8")
 
 
