@@ -10,6 +10,7 @@ from bilstm_theano.heads.posterior import Lattice
 
 _BIASES = 0.5, 1, 1.5, 2, 3, 4, 5, 6
 _PATIENCE = 2
+_ENOUGH_SPANS = 0.95  # predicted, for each gold one
 
 
 @dataclass(frozen=True)
@@ -28,9 +29,9 @@ class Marked:
 
 
 def best_bias(batches: Sequence[Marked], decode: Callable[[Lattice, float], Lattice]) -> float:
-    """The bias with the best F1, less one standard error of its gain, so that luck moves nothing.
+    """For a model that finds too few spans, the bonus for their tags that gives the best F1.
 
-    It looks upwards where there are too few spans, and downwards where there are too many.
+    Each F1 is lowered by one standard error of its gain, so that luck seldom moves the bias.
     """
 
     def spans(tags: Callable[[Marked], np.ndarray]) -> np.ndarray:
@@ -42,10 +43,10 @@ def best_bias(batches: Sequence[Marked], decode: Callable[[Lattice, float], Latt
         right, changed = ((found == gold) & (gold >= 0)).sum(), (found != unbiased).sum()
         return (2 * right - np.sqrt(changed)) / max((gold >= 0).sum() + (found >= 0).sum(), 1)
 
-    sign = 1 if (unbiased >= 0).sum() < (gold >= 0).sum() else -1
+    if (unbiased >= 0).sum() >= _ENOUGH_SPANS * (gold >= 0).sum():
+        return 0.0
     tried = {0.0: merit(unbiased)}
-    for size in _BIASES:
-        bias = sign * size
+    for bias in _BIASES:
         tried[bias] = merit(spans(lambda batch: decode(batch.lattice, bias).tags))  # noqa: B023
         # While nothing is right yet, there is nothing to lose by going on.
         if 0 < max(tried.values()) > max(list(tried.values())[-_PATIENCE:]):

@@ -105,7 +105,7 @@ def main() -> None:
         if runs[0]["seconds"] <= LONG_RUN:
             runs += [run(name, seed, *settings) for seed in SEEDS[1 : args.seeds]]
         seconds = statistics.mean(each["seconds"] for each in runs)
-        for score in CORPORA[name].scores:
+        for score in [*CORPORA[name].scores, *(x for x in runs[0] if "calibration" in x)]:
             values = [100 * each[score] for each in runs]
             spread = f"{statistics.stdev(values):.1f}" if len(runs) > 1 else ""
             rows.append(
