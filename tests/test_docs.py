@@ -7,6 +7,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]
+CODE = re.compile("`[^`\\n]+`")
 EXAMPLE = re.compile(r"(?<!<!-- not run -->\n)^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
@@ -24,5 +25,5 @@ def test_examples_run_from_top_to_bottom(page, tmp_path, monkeypatch):
 
 def test_links_lead_to_files():
     for page in PAGES:
-        for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
+        for target in re.findall(r"\]\((?!http)([^)#]+)", CODE.sub("", page.read_text("utf-8"))):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"

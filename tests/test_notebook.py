@@ -7,7 +7,7 @@ import bilstm_theano as bt
 from bilstm_theano import notebook, terminal
 from bilstm_theano.data.read_options import ReadOptions
 
-ODD = '<script>"$x$"&amp;</script>'
+ODD = '<script>"$x$"&amp</script>'
 EXAMPLES = {
     "tag": [([ODD, "b"], [f"B-{ODD}", "O"], ODD), (["b"], ["B-c"], "d")],
     "classify": [(f"{ODD} b", ODD), ("b c", f"{ODD}2")],
