@@ -1,18 +1,12 @@
-"""The `bilstm-theano` command: choosing a verb, and ending cleanly whatever happens."""
+"""The `bilstm-theano` command: choosing a verb."""
 
 import argparse
-import atexit
-import gc
-import io
-import os
-import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
 from bilstm_theano import __version__
-from bilstm_theano.errors import UserError
-from bilstm_theano.terminal import note
+from bilstm_theano.cli.running import run_cleanly
 
 # Each is a module here with EXAMPLE, add_arguments(parser) and run(args).
 VERBS = {
@@ -34,44 +28,7 @@ bilstm-theano predict runs/mine texts.txt"""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    _write_utf8()
-    _collect_garbage_rarely()
-    args = _parse(list(sys.argv[1:] if argv is None else argv))
-    previous_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)  # as Ctrl-C
-    try:
-        status = args.run(args)
-        sys.stdout.flush()
-        return status or 0
-    except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
-    except UserError as error:
-        note(f"error: {error}")
-        return 1
-    except OSError as error:
-        note(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
-        return 1
-    except MemoryError:
-        note("error: out of memory; try a smaller --batch-size, --hidden or --embedding")
-        return 1
-    except KeyboardInterrupt:
-        note("interrupted")
-        return 130
-    finally:
-        signal.signal(signal.SIGTERM, previous_handler)
-
-
-def _write_utf8() -> None:
-    """Results are the same bytes in any locale."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-
-
-def _collect_garbage_rarely() -> None:
-    """Importing Aesara and building graphs make many objects that live to the end."""
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    return run_cleanly(lambda: _parse(list(sys.argv[1:] if argv is None else argv)))
 
 
 def _parse(argv: list[str]) -> argparse.Namespace:

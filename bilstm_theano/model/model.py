@@ -1,6 +1,6 @@
 """A trained model, as `bt.train` and `bt.load` return it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -8,25 +8,23 @@ from typing import Any
 from bilstm_theano.data.corpus import Corpus
 from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.errors import UserError
-from bilstm_theano.heads.decode_options import DecodeOptions
-from bilstm_theano.inputs.dictionary import Dictionary, Entries
-from bilstm_theano.inputs.input import Cutting, as_list
 from bilstm_theano.metrics.scores import Scores
 from bilstm_theano.model import saving
 from bilstm_theano.model.description import describe, restore
 from bilstm_theano.model.files import current, replacing_together
 from bilstm_theano.model.inspection import ModelDebugFunction
+from bilstm_theano.model.predictor import Predictor
 from bilstm_theano.options import build, check_names
 from bilstm_theano.recurrent.cell import Cell
 from bilstm_theano.recurrent.finding import own_cell
 from bilstm_theano.tasks.task import Task
 
 
-class Model:
+class Model(Predictor):
     """`task` holds the network: its weights are `task.params`."""
 
     def __init__(self, task: Task, reading: ReadOptions):
-        self.task, self.reading = task, reading
+        super().__init__(task, reading)
         self.history: list[dict[str, Any]] = []  # from `train`: the lines of history.jsonl
 
     def __repr__(self) -> str:
@@ -45,35 +43,6 @@ class Model:
     @property
     def n_parameters(self) -> int:
         return sum(array.size for array in saving.get_weights(self.task).values())
-
-    def predict(
-        self,
-        inputs: Any,
-        *,
-        pretokenized: bool = False,
-        segmenter: "Model | Callable[[str], Iterable[str]] | None" = None,
-        dictionary: Dictionary | Entries | None = None,
-        lengths: Sequence[int] | None = None,
-        top: int | None = None,
-        beam: int | None = None,
-        temperature: float | None = None,
-        seed: int | None = None,
-        max_length: int | None = None,
-    ) -> list[Any]:
-        """One record for each text, token list, feature array or condition.
-
-        pretokenized: split texts at spaces only.
-        segmenter: a segmentation model, or a function from a text to its words.
-        dictionary: words or entities that must come out as listed.
-        lengths: the real length of each row of a padded (B, T, n_in) array.
-        top: how many of the best labels or outputs each record lists.
-        beam, temperature, seed, max_length: how a decoder chooses its output.
-        """
-        chosen = {"beam": beam, "temperature": temperature, "seed": seed, "max_length": max_length}
-        if dictionary is not None and not isinstance(dictionary, Dictionary):
-            dictionary = Dictionary(dictionary)
-        items, cutting = as_list(inputs, lengths), Cutting(pretokenized, segmenter, dictionary)
-        return self.task.predict(items, cutting, build(DecodeOptions, chosen | {"top": top}))
 
     def evaluate(self, data: Any, *, strict: bool = False, **read_options: Any) -> Scores:
         """Score labelled data: a path, or anything else that `train` takes.

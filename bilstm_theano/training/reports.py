@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from bilstm_theano.data.corpus import Corpus
+from bilstm_theano.errors import if_installed
 from bilstm_theano.metrics.scores import Scores
 from bilstm_theano.model.files import replacing, write_json, write_text
+from bilstm_theano.plotting import picture
 from bilstm_theano.terminal import printable, table
 from bilstm_theano.training.folder import CURVES, ERRORS, PREDICTIONS, SCORES
 from bilstm_theano.training.progress import Progress, dev_scores, is_fraction
@@ -25,13 +27,9 @@ def write_scores(
 
 
 def draw_curves(folder: Path, progress: Progress) -> None:
-    from matplotlib.ticker import MaxNLocator
-
-    from bilstm_theano.plotting import picture
-
     history = progress.history
     epochs = [line["epoch"] for line in history]
-    with replacing(folder / CURVES) as draft, picture(draft, 9, 3.4) as figure:
+    with if_installed(), replacing(folder / CURVES) as draft, picture(draft, 9, 3.4) as figure:
         loss, dev = figure.subplots(1, 2)
         loss.plot(epochs, [line["loss"] for line in history], marker=".")
         loss.set_title("Training loss per example")
@@ -44,7 +42,7 @@ def draw_curves(folder: Path, progress: Progress) -> None:
         dev.legend()
         for axes in (loss, dev):
             axes.set_xlabel("epoch")
-            axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+            axes.locator_params(axis="x", integer=True, min_n_ticks=1)
 
 
 def write_predictions(folder: Path, test: Corpus, records: Sequence[Any]) -> None:

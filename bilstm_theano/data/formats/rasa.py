@@ -37,7 +37,7 @@ def _from_markdown(file: DataFile) -> Iterator[tuple[str, str]]:
 
 
 def _from_yaml(file: DataFile) -> Iterator[tuple[str, str]]:
-    import yaml
+    yaml = file.library("yaml", "rasa")
 
     try:
         # This loader builds only text, lists and dictionaries: the intent `no` is not False.

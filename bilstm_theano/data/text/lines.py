@@ -9,6 +9,7 @@ import sys
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO, cast
@@ -78,6 +79,8 @@ def _read_blocks(path: str | Path, encoding: str | None, as_json: bool) -> Itera
 
 
 def _detect_encoding(data: bytes, path: str | Path) -> str:
+    if not find_spec("chardet"):  # an exported folder does without
+        return "utf-8"
     import chardet
 
     # Plain lines are alike in every encoding, and a long English part would outvote the rest.
