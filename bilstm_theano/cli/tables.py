@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from bilstm_theano.cli.table_writing import Cells, Objects, as_cell
-from bilstm_theano.data.examples import commonest, fault, peek, shorten
+from bilstm_theano.data.examples import fault, peek, shorten
 from bilstm_theano.data.formats import csv, excel, jsonl, parquet, tsv
 from bilstm_theano.data.reading import DataFile
 from bilstm_theano.data.tables.column_choice import asked
@@ -86,25 +86,16 @@ def _cells(
 ) -> Cells | None:
     sample, rows = peek(raw, n_sampled)
     widths = [len(cells) for _, cells, _ in sample if any(cells)]
-    # Above the header there may be a title, which fills one cell of a wider table.
-    is_wide = [sum(map(bool, cells)) > 1 for _, cells, _ in sample[:_MOST_TITLE_ROWS]]
-    top = is_wide.index(True) if any(is_wide) and commonest(widths) > 1 else 0
-    top = 0 if file.options.header is False or _is_named(file, sample[:1], trained_on) else top
-    number, first, _ = sample[top] if sample else (1, [], "")
-    later = [cells for _, cells, _ in sample[top + 1 :]]
-    has_header = file.options.header
-    if has_header is None:
-        has_header = _is_named(file, sample[top : top + 1], trained_on) or bool(
-            file.options.input_column and is_header(file, number, first, later)
-        )
-    width = len(first) if has_header else max(widths, default=1)
-    names = first if has_header else [str(i + 1) for i in range(width)]
+    n_above = _header_end(file, sample, trained_on) if sample else 0
+    first = sample[max(n_above - 1, 0)][1] if sample else []
+    width = len(first) if n_above else max(widths, default=1)
+    names = first if n_above else [str(i + 1) for i in range(width)]
     if not (chosen := _input_columns(file, names, trained_on)):
         is_table = len(set(widths)) == 1 < widths[0] and file.wanted.inputs != "condition"
-        if is_table or has_header or file.suffix not in _CELLS:
+        if is_table or n_above or file.suffix not in _CELLS:
             raise _no_column(file, first)
         return None
-    above = "\n".join(next(rows)[2] for _ in range(top + 1)) if has_header else None
+    above = "\n".join(next(rows)[2] for _ in range(n_above)) if n_above else None
     above = above and _byte_order_mark(file) + above
 
     def entries() -> Iterator[Entry]:
@@ -127,9 +118,22 @@ def _byte_order_mark(file: DataFile) -> str:
         return "\ufeff" if stream.read(3) == BOM_UTF8 else ""
 
 
-def _is_named(file: DataFile, rows: Sequence[Row], trained_on: str | None) -> bool:
-    known = {*map(plain_name, file.options.column_names()), *_usual(file, trained_on)}
-    return any(plain_name(cell) in known for _, cells, _ in rows for cell in cells)
+def _header_end(file: DataFile, sample: list[Row], trained_on: str | None) -> int:
+    """How many rows the header takes, with any title above it."""
+    if file.options.header is False:
+        return 0
+    rows = [set(map(plain_name, cells)) - {""} for _, cells, _ in sample[:_MOST_TITLE_ROWS]]
+    wide = next((i for i, row in enumerate(rows) if len(row) > 1), 0)  # a title fills one cell
+    wanted, usual = set(map(plain_name, file.options.column_names())), _usual(file, trained_on)
+    named = [i for i, row in enumerate(rows) if row & wanted]
+    named += [i for i in (wide, 0) if rows[i].intersection(usual)]
+    if named:
+        return named[0] + 1
+    (number, first, _), *later = sample[wide:]
+    has_header = wanted or (
+        file.options.input_column and is_header(file, number, first, [row[1] for row in later])
+    )
+    return wide + 1 if has_header else 0
 
 
 def _usual(file: DataFile, trained_on: str | None) -> list[str]:

@@ -63,6 +63,9 @@ def test_a_table_is_never_tagged_whole(answer):
     assert "give --input-column" in answer("a.csv", table, status=1)
     assert "id, remark" in answer("a.csv", table, "--input-column", "text", status=1)
     assert answer("a.csv", table, "--input-column", "2").startswith("id,remark,spans\n")
+    assert answer("a.csv", f"a,b\n{table}", "--input-column", "remark").startswith(
+        "a,b\nid,remark,spans\n"
+    )
     assert "line 5" in answer("a.csv", table + "4,a,b", "--input-column", "remark", status=1)
     assert answer("a.csv", "1,we leave Oslo", "--input-column", "2").count("from: Oslo") == 1
     assert answer("a.tsv", "we leave Oslo\nwell, arrive Lima\n").startswith("we/O leave/O")
