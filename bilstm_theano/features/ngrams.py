@@ -88,7 +88,8 @@ class NgramBags:
         rows = np.concatenate([word_rows, np.repeat(rows, counts)])
         ngrams = np.concatenate([word_ngrams, pieces[places]])
 
-        return np.divmod(np.unique(rows * self._buckets + ngrams), self._buckets)
+        keys = np.sort(rows * self._buckets + ngrams)  # np.unique hashes, which is far slower here
+        return np.divmod(keys[np.diff(keys, prepend=-1) > 0], self._buckets)
 
     def _ngrams(
         self, codes: np.ndarray, rows: np.ndarray, orders: tuple[int, ...]
