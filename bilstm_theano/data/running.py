@@ -20,7 +20,7 @@ def running_corpus(inputs: Sequence[tuple[Reading, Source]]) -> Corpus:
     cut = options.input_symbols or options.output_symbols or "characters"
     if options.output_symbols not in (None, cut):
         raise reading.error("running text has one kind of symbol: leave --output-symbols out")
-    style = reading.like or TextStyle(cut, cut)  # type: ignore[arg-type]
+    style = reading.like or TextStyle(cut, cut, keep_spaces=cut == "characters")  # type: ignore[arg-type]
     builder = SequencesBuilder()
     builder.add(["\n"])
     for each, source in inputs:

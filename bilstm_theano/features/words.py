@@ -11,7 +11,7 @@ from bilstm_theano.features.vocabulary import UNKNOWN, Vocabulary
 
 _DIGITS_TO_ZERO = str.maketrans("123456789０１２３４５６７８９", "0" * 19)
 # Of a longer word only the two ends are read, which is where its affixes are.
-_LONGEST_SPELLING = 20
+LONGEST_SPELLING = 20
 _LOWERED = 0.04  # of the training sentences, since many people type no capitals
 
 
@@ -20,8 +20,8 @@ def normal_form(word: str) -> str:
 
 
 def spelling(word: str) -> str:
-    half = _LONGEST_SPELLING // 2
-    return word if len(word) <= _LONGEST_SPELLING else word[:half] + word[-half:]
+    half = LONGEST_SPELLING // 2
+    return word if len(word) <= LONGEST_SPELLING else word[:half] + word[-half:]
 
 
 def bigrams_of(tokens: Sequences) -> Sequences:

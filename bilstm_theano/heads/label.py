@@ -1,6 +1,6 @@
 """One label for a whole input: a class, or the intent beside a tagger's slots."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -14,6 +14,7 @@ from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.features.ngrams import MAX_BUCKETS, RELEVANCE, NgramBags, count_buckets
 from bilstm_theano.features.schema import Schema
 from bilstm_theano.features.vocabulary import commonest_first, count_symbols
+from bilstm_theano.heads.choice import LabelChoice
 from bilstm_theano.heads.head import Cells, Dev, Head, Question, Record, SecondHead
 from bilstm_theano.heads.label_choices import fairest_bias, likeliest_mix, softmax
 from bilstm_theano.metrics.calibration import with_calibration
@@ -65,6 +66,7 @@ class Labelling(Head):
 
     part = "labels"
     decodes_with = ("top",)
+    streams = True
     several: ClassVar[bool] = False
     loss_weight: ClassVar[int] = 1
     most_buckets: ClassVar[int] = MAX_BUCKETS
@@ -173,6 +175,11 @@ class Label(Labelling):
         top = question.decoding.top
         return list(map(Ranked if top else Classified, labels, shares, self._listed(chances, top)))
 
+    def streamed(self, outputs: Batch) -> Callable[[], Any]:
+        (mix,), names = self.chosen[MIX], self.schema["labels"].symbols
+        logits, bias = outputs["network_logits"][0], self.chosen[_BIAS] / mix
+        return LabelChoice.of(names, logits, bias, lambda scores: softmax(mix * scores))
+
     def blank(self) -> Classified:
         return Classified(None, None, {})
 
@@ -210,6 +217,16 @@ class Intent(Label, SecondHead):
         labels, shares, _ = self._decided(question)
         for record, label, share in zip(records, labels, shares, strict=True):
             record.label, record.probability = label, share
+
+    def add_to_streamed(self, answer: Callable[[], Any], outputs: Batch) -> Callable[[], Any]:
+        intent = self.streamed(outputs)
+
+        def with_intent() -> Any:
+            choice = answer()
+            choice.intent = intent()
+            return choice
+
+        return with_intent
 
     def add_to_scores(self, scores: Scores, corpus: Corpus, records: Sequence[Any]) -> Scores:
         if corpus.labels is None:

@@ -1,6 +1,6 @@
 """Any number of labels for a whole input, each with a probability and a threshold of its own."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -53,7 +53,13 @@ class LabelSet(Labelling):
         chosen[_FEWEST][0] = meant.any(axis=1).all()
 
     def decode(self, question: Question) -> list[Labelled]:
-        chances = sigmoid(self._mixed(self._scores(question.outputs)) + self.chosen[_OFFSET])
+        return self._records(question.outputs, question.decoding.top)
+
+    def streamed(self, outputs: Batch) -> Callable[[], Any]:
+        return lambda: self._records(outputs, None)[0]
+
+    def _records(self, outputs: Batch, top: int | None) -> list[Labelled]:
+        chances = sigmoid(self._mixed(self._scores(outputs)) + self.chosen[_OFFSET])
         given = chances >= self.chosen[_THRESHOLDS]  # (B, K)
         if self.chosen[_FEWEST]:
             (empty,) = np.nonzero(~given.any(axis=1))
@@ -63,7 +69,7 @@ class LabelSet(Labelling):
             self._names[ids[np.argsort(-row[ids], kind="stable")]].tolist()
             for row, ids in zip(chances, map(np.flatnonzero, given), strict=True)
         ]
-        return list(map(Labelled, labels, whole, self._listed(chances, question.decoding.top)))
+        return list(map(Labelled, labels, whole, self._listed(chances, top)))
 
     def blank(self) -> Labelled:
         return Labelled([], None, {})

@@ -1,6 +1,6 @@
 """The next symbol at each position of running text, and so a prompt's continuation."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,7 @@ from bilstm_theano.data.corpus import Corpus, Sequences
 from bilstm_theano.features.batches import Batch, Encoded, Random, pad
 from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.features.vocabulary import END, UNKNOWN, commonest_first, count_symbols
+from bilstm_theano.heads.choice import SymbolChoice
 from bilstm_theano.heads.decode_options import DecodeOptions
 from bilstm_theano.heads.head import Head, Question, Record
 from bilstm_theano.heads.search import sampler, search
@@ -48,6 +49,7 @@ class Continued(Record):
 class NextSymbol(Head):
     part = "outputs"
     decodes_with = ("beam", "temperature", "max_length")
+    streams = True
 
     @classmethod
     def learn(cls, options: ModelOptions, train: Corpus) -> dict[str, Any]:
@@ -86,7 +88,7 @@ class NextSymbol(Head):
             if written:
                 words = self._as_inputs[previous, None]  # (N, 1)
                 read = {"words": words, "mask": np.ones(words.shape, np.float32)}
-                states = question.run("step", read | states)
+                states = question.run("stream", read | states)
                 log_p = states.pop("log_p")
             log_p[:, END] = 0 if written == length else -np.inf
             written += 1
@@ -106,6 +108,10 @@ class NextSymbol(Head):
             log_p = float(found.log_probabilities[i, 0])
             records.append(Continued(prompt, output, text, whole, log_p, self._likeliest(first[i])))
         return records
+
+    def streamed(self, outputs: Batch) -> Callable[[], Any]:
+        symbols = self.schema["outputs"].symbols
+        return SymbolChoice.of(symbols, outputs["log_p"][0, _FIRST:], None, np.exp)
 
     def blank(self) -> Continued:
         return Continued([], [], "", "", None, {})

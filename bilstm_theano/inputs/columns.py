@@ -1,5 +1,6 @@
 """Tokens that each bring further columns, such as a part of speech."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from bilstm_theano.data.corpus import Corpus, Sequences
 from bilstm_theano.data.examples import shorten
 from bilstm_theano.errors import UserError
-from bilstm_theano.features.batches import Encoded
+from bilstm_theano.features.batches import Batch, Encoded
 from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.features.vocabulary import commonest_first, count_symbols
 from bilstm_theano.features.words import words_part
@@ -55,6 +56,9 @@ class TextWithColumns(Text):
 
     def pieces(self, given: Given, hides_marks: bool) -> None:
         """Another tool has cut and annotated these tokens, so each is read as it is."""
+
+    def stream_reader(self, hides_marks: bool) -> Callable[[Any], Batch | None]:
+        return super().stream_reader(hides_marks=False)
 
     def encode(self, corpus: Corpus) -> Encoded:
         options = replace(self.options, normalize=False)

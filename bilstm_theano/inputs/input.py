@@ -1,7 +1,7 @@
 """What every kind of input does. Only `network` needs more than NumPy."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence, Sized
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -12,7 +12,7 @@ from bilstm_theano.data.examples import shorten
 from bilstm_theano.data.numbers import unpad
 from bilstm_theano.data.text.cutting import TextStyle
 from bilstm_theano.errors import UserError
-from bilstm_theano.features.batches import Encoded
+from bilstm_theano.features.batches import Batch, Encoded
 from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.features.schema import Schema
 from bilstm_theano.inputs.dictionary import Dictionary
@@ -50,6 +50,7 @@ class Cutting:
 
 class Input(ABC):
     part: ClassVar[str]  # of a corpus; saved models name their input by it
+    lead_in: ClassVar[tuple[Any, ...]] = ()  # what the network reads before each input
 
     def __init__(self, options: ModelOptions, style: TextStyle, schema: Schema):
         self.options, self.style, self.schema = options, style, schema
@@ -85,6 +86,12 @@ class Input(ABC):
     def pieces(self, given: Given, hides_marks: bool) -> Pieces | None:
         """What the network should be shown, unless that is each input whole."""
         return None
+
+    def stream_reader(self, hides_marks: bool) -> Callable[[Any], Batch | None]:
+        """For one new sequence: from each next item to a batch of one position, always of the
+        same shapes. An item that the network is not shown gives None.
+        """
+        raise UserError("the model cannot stream, since it does not read position by position")
 
     def check(self, corpus: Corpus) -> None:
         """Refuse inputs of another kind than training's."""

@@ -9,10 +9,15 @@ from bilstm_theano.inputs.text import Text
 
 
 class RunningText(Text):
+    lead_in = ("\n",)
+
     def read(self, items: list[Any], cutting: Cutting) -> Given:
         """As in training, each is read as if a line had just ended."""
         style = TextStyle(outputs="whitespace") if cutting.pretokenized else self.style
         rows = [style.split_output(item) if isinstance(item, str) else item for item in items]
         rows = super().read(rows, Cutting(pretokenized=True)).tokens or []  # which checks them
-        rows = [["\n", *row] for row in rows]
+        rows = [[*self.lead_in, *row] for row in rows]
         return Given(Corpus(tokens=Sequences.of(rows), style=self.style), tokens=rows)
+
+    def _one_token(self, item: Any) -> Corpus:
+        return super().read([[item]], Cutting(pretokenized=True)).corpus

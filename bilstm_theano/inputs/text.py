@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -15,12 +15,18 @@ from bilstm_theano.data.limits import check_length
 from bilstm_theano.data.text.cutting import TextStyle, is_unspaced
 from bilstm_theano.data.text.sentences import sentence_offsets
 from bilstm_theano.errors import UserError
-from bilstm_theano.features.batches import Encoded
-from bilstm_theano.features.marks import learn_marks, unseen_marks
+from bilstm_theano.features.batches import Batch, Encoded
+from bilstm_theano.features.marks import is_mark, learn_marks, unseen_marks
 from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.features.respelling import Respelling, alphabet_of, without_shouting
 from bilstm_theano.features.vocabulary import commonest_first, count_symbols
-from bilstm_theano.features.words import bigrams_of, normal_form, spellings_part, words_part
+from bilstm_theano.features.words import (
+    LONGEST_SPELLING,
+    bigrams_of,
+    normal_form,
+    spellings_part,
+    words_part,
+)
 from bilstm_theano.inputs.input import SAMPLE_LENGTHS, Cutting, Given, Input
 from bilstm_theano.inputs.pieces import Pieces
 from bilstm_theano.terminal import note
@@ -30,7 +36,7 @@ if TYPE_CHECKING:
     from bilstm_theano.networks.weights import Weights
 
 _BIGRAM_EMBEDDING, _BIGRAM_MIN_COUNT = 64, 2
-_COMMON_WORDS = 200
+_COMMON_WORDS, _SYMBOLS_REMEMBERED = 200, 4096
 _HALF_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 # Most texts have no stop or line break before their end, and looking for sentences takes time.
 _MAY_GO_ON = re.compile(r"[.?!。？！…।؟\n\r\v\f\x85\u2028\u2029]\s*[^\s.?!。？！]")
@@ -127,6 +133,41 @@ class Text(Input):
     def positions(self, given: Given, row: int) -> list[str]:
         assert given.corpus.tokens is not None
         return (given.tokens or given.corpus.tokens)[row]
+
+    def stream_reader(self, hides_marks: bool) -> Callable[[Any], Batch | None]:
+        @lru_cache(_SYMBOLS_REMEMBERED)
+        def arrays(item: str) -> Batch | None:
+            corpus = self._one_token(item)
+            assert corpus.tokens is not None
+            (symbol,) = self.schema.respelled(corpus.tokens)[0]
+            if symbol not in self.schema["words"] and not self._is_one_symbol(symbol):
+                raise refusal(item)
+            if hides_marks and is_mark(symbol) and symbol not in self._marks[0]:
+                return None
+            batch = self.encode(corpus).batch(np.zeros(1, int))
+            for name in batch.keys() & {"characters", "character_mask"}:  # (1, L)
+                spare = LONGEST_SPELLING - batch[name].shape[1]
+                batch[name] = np.pad(batch[name], [(0, 0), (0, spare)])
+            return batch
+
+        def refusal(item: Any) -> UserError:
+            kind = "word" if self._reads_words else "character"
+            return UserError(f"a stream takes one {kind} at a time, not {shorten(repr(item))}")
+
+        def read(item: Any) -> Batch | None:
+            if not isinstance(item, str | tuple):  # which has further columns
+                raise refusal(item)
+            return arrays(item)
+
+        return read
+
+    def _one_token(self, item: str) -> Corpus:
+        return self.read([[item]], Cutting(pretokenized=True)).corpus
+
+    def _is_one_symbol(self, text: str) -> bool:
+        if text.isspace():
+            return len(text) == 1 and self.style.keep_spaces
+        return len(text.split() if self._reads_words else self.style.split(text)) == 1
 
     @property
     def _reads_words(self) -> bool:

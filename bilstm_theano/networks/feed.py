@@ -54,7 +54,7 @@ class Feed:
     def state(self, name: str, start: Tensor) -> Tensor:
         """What `carried[name]` was after the last batch. Before the first, it is `start`."""
         self.starts[name] = start
-        return self.input(name, "float32", "B" + " n" * (start.ndim - 1))
+        return self.input(name, start.dtype, "B" + " n" * (start.ndim - 1))
 
     def run(self, layer: Recurrent, x: Tensor, mask: Tensor) -> Run:
         """A layer over the batch, from its own first states unless the batch reads on."""
@@ -80,7 +80,7 @@ class Padded:
     """Inputs that arrive as (B, T, ...) under one mask, and are turned to (T, B, ...)."""
 
     def __init__(self, feed: Feed, mask: str, axes: str):
-        self._feed, self._mask_name, self._axes = feed, mask, axes.split()
+        self.feed, self._mask_name, self._axes = feed, mask, axes.split()
         turned = feed.input(mask, "float32", axes).dimshuffle(1, 0)
         self.mask = named(turned, f"{mask}.T", " ".join(self._axes[::-1]))  # (T, B)
 
@@ -91,7 +91,7 @@ class Padded:
         return self._turned(name, "float32", [*self._axes, axis])  # (T, B, n_in)
 
     def _turned(self, name: str, dtype: str, axes: list[str]) -> Tensor:
-        given = self._feed.input(name, dtype, " ".join(axes), self._mask_name)
+        given = self.feed.input(name, dtype, " ".join(axes), self._mask_name)
         order = [1, 0, *range(2, len(axes))]
         turned_axes = " ".join(axes[axis] for axis in order)
         return named(given.dimshuffle(*order), f"{name}.T", turned_axes, self.mask)

@@ -20,7 +20,7 @@ class Pooling:
     """(T, B, n) to (B, n), over real positions only. A row that is all padding gives zeros."""
 
     def __init__(self, weights: Weights, kind: str, size: int):
-        self.kind = kind
+        self.kind, self.size = kind, size
         if kind == "attention":
             self.keys = Dense(weights, "pooling.keys", size, size)
             self.query = weights.matrix("pooling.query", size, 1)
@@ -29,6 +29,8 @@ class Pooling:
         states, mask = encoding.states, encoding.text.mask
         if self.kind == "last":
             return {"pooled": encoding.last}
+        if encoding.text.feed.reads_on:
+            return {"pooled": self._so_far(encoding.text.feed, encoding.last)}
         if self.kind == "max":
             # Padding repeats a real state, and each tie would get the whole gradient.
             highest = tensor.switch(mask[:, :, None], states, IMPOSSIBLE).max(axis=0)
@@ -36,10 +38,28 @@ class Pooling:
         if self.kind == "mean":
             shares = mask / tensor.maximum(mask.sum(axis=0), 1)
             return {"pooled": (states * shares[:, :, None]).sum(axis=0)}
-        scores = tensor.dot(tensor.tanh(self.keys(as_rows(states))), self.query).reshape(mask.shape)
+        scores = self._scores(as_rows(states)).reshape(mask.shape)
         shares = softmax(tensor.switch(mask.T, scores.T, IMPOSSIBLE), axis=-1).T * mask
         attention = named(shares, "attention", "T B", mask)
         return {"pooled": (states * attention[:, :, None]).sum(axis=0), "attention": attention}
+
+    def _scores(self, states: Tensor) -> Tensor:
+        return tensor.dot(tensor.tanh(self.keys(states)), self.query)  # (N, 1)
+
+    def _so_far(self, feed: Feed, h: Tensor) -> Tensor:
+        """The pool of a stream that has reached one more state (B, n)."""
+        if self.kind == "max":
+            highest = feed.state("pooling.max", tensor.alloc(IMPOSSIBLE, 1, self.size))
+            feed.carried["pooling.max"] = pooled = tensor.maximum(highest, h)
+            return pooled
+        # A mean is attention with equal scores. In float32, a long stream's shares would vanish.
+        mean_ = feed.state("pooling.mean", tensor.zeros((1, self.size), "float64"))
+        total_ = feed.state("pooling.log_total", tensor.alloc(np.float64(IMPOSSIBLE), 1))
+        score = self._scores(h)[:, 0] if self.kind == "attention" else np.float32(0)
+        total = tensor.maximum(total_, score) + tensor.log1p(tensor.exp(-abs(total_ - score)))
+        mean = mean_ + tensor.exp(score - total)[:, None] * (h - mean_)
+        feed.carried |= {"pooling.mean": mean, "pooling.log_total": total}
+        return mean.astype("float32")
 
 
 class LabelScorer(Top):

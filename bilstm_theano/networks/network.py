@@ -37,6 +37,7 @@ class Network:
         self.layers = [*bottom.layers, *(layer for top in tops for layer in top.layers)]
         self.functions = list(dict.fromkeys(name for top in tops for name in top.functions))
         self.carries = any(top.carries for top in tops)
+        self.functions += ["start", "stream"] if self.carries else []
 
     def graph(self, training: bool) -> Graph:
         """A new graph over the weights. Only training has dropout and label smoothing."""
@@ -51,14 +52,15 @@ class Network:
     def function(self, name: str) -> Tensors:
         """The outputs of one of `functions`, from every top that has it.
 
-        In a network that carries states, all but "predict" take them and give them back, and
-        "start" gives the first ones.
+        "stream" is "predict" for one more position, from the states that it last gave, and "start"
+        gives the first ones. In a network that carries states, all but "predict" read on so.
         """
-        feed, outputs = Feed(reads_on=self.carries and name != "predict"), Tensors()
-        encoded = self.bottom(feed)
+        streams = name in ("start", "stream")
+        feed, outputs = Feed(reads_on=streams or (self.carries and name != "predict")), Tensors()
+        encoded, method = self.bottom(feed), "predict" if streams else name
+        for top in self.tops:
+            if method in top.functions:
+                outputs |= getattr(top, method)(feed, encoded)
         if name == "start":
             return feed.starts
-        for top in self.tops:
-            if name in top.functions:
-                outputs |= getattr(top, name)(feed, encoded)
         return outputs | feed.carried if feed.reads_on else outputs

@@ -14,7 +14,7 @@ from bilstm_theano.networks.weights import Weights
 class NextScorer(Top):
     """Outputs: `logits` (T, B, V) and `losses` (T, B). A row's loss is its mean over symbols."""
 
-    functions = ("predict", "step", "losses")
+    functions = ("predict", "losses")
     carries = True
 
     def __init__(self, weights: Weights, n_in: int, n_symbols: int):
@@ -30,8 +30,6 @@ class NextScorer(Top):
     def predict(self, feed: Feed, encoding: Encoding) -> Tensors:
         """`log_p` (B, V) of the symbol after each row's last, and the states to go on from."""
         return {"log_p": log_softmax(self.dense(encoding.last), axis=-1), **feed.carried}
-
-    step = predict
 
     def losses(self, feed: Feed, encoding: Encoding) -> Tensors:
         return {"losses": self(feed, encoding)[1]["losses"]}
