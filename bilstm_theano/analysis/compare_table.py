@@ -17,7 +17,7 @@ from bilstm_theano.training.progress import is_fraction
 STYLES = ("terminal", "markdown", "csv", "latex")
 N_RESAMPLES = 2_000
 
-_HEADLINE_METRICS = ("f1", "accuracy", "loss", "perplexity", "sequence_error_rate")
+_HEADLINE_METRICS = ("f1", "accuracy", "loss", "perplexity", "sequence_error_rate", "rmse", "mse")
 _SCORED_ON = {
     "test": "on the test set",
     "folds": "on the held-out folds",

@@ -11,6 +11,7 @@ import numpy as np
 
 from bilstm_theano import notebook
 from bilstm_theano.analysis.examples import Example
+from bilstm_theano.data.examples import shorten
 from bilstm_theano.debug.function import debug_function
 from bilstm_theano.debug.values import Values
 from bilstm_theano.heads.next_symbol import Continued
@@ -122,6 +123,8 @@ def _answer(record: Any) -> tuple[str | None, float | None]:
         return record.text, record.probability
     if isinstance(record, Continued):
         return record.text, None
+    if not hasattr(record, "label"):  # numbers
+        return shorten(record.as_text(), 200), None
     return record.label, record.probability
 
 

@@ -41,8 +41,8 @@ def run(args: argparse.Namespace) -> None:
     options = build(ReadOptions, given_options(args, ReadOptions))
     written: list[Example] = []
     wanted = TASKS[args.task or "tag"].wanted
-    if wanted.inputs == "running":
-        raise UserError(f"--task {wanted.task} reads plain text, so there is nothing to convert")
+    if wanted.inputs in ("running", "series"):
+        raise UserError(f"--task {wanted.task} has no separate targets, so nothing to convert")
     corpus = build_corpus(open_inputs(list(map(Path, args.files)), wanted, options), written)
     note(corpus.description)
     if args.to == "jsonl":

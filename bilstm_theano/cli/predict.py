@@ -2,6 +2,8 @@
 
 import argparse
 import sys
+from dataclasses import replace
+from functools import partial
 from heapq import nsmallest
 from itertools import chain
 from pathlib import Path
@@ -90,6 +92,16 @@ def run(args: argparse.Namespace) -> None:
     name = "standard input" if args.file == "-" else args.file
     reading = build(ReadOptions, given_options(args, ReadOptions))
     file, table = DataFile(name, task.wanted, reading, task.style, Path(args.file)), None
+    numeric = task.style.numeric
+    if numeric and numeric.rows and file.suffix not in (".npy", ".npz"):
+        from bilstm_theano.cli.numeric import answer_numbers
+
+        if args.least_sure:
+            raise UserError("--least-sure needs text, or arrays in a .npz file")
+        predict = partial(task.predict, cutting=cutting, decoding=decoding)
+        lines = answer_numbers(task, replace(file, is_labelled=False), predict, args.jsonl)
+        _write("".join(f"{line}\n" for line in lines))
+        return
     if file.suffix in (".npy", ".npz"):
         entries = answering.numbered(as_list(load_arrays(file.path)))
     elif table := read_table(file, model.reading.input_column, size):

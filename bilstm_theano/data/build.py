@@ -26,14 +26,22 @@ from bilstm_theano.data.examples import (
     peek,
     report_lines,
 )
-from bilstm_theano.data.labels import LabelRules
-from bilstm_theano.data.numbers import is_vector, parse_frames, parse_vector
+from bilstm_theano.data.labels import LabelRules, check_not_amounts
+from bilstm_theano.data.numbers import (
+    are_frames,
+    is_vector,
+    parse_frames,
+    parse_targets,
+    parse_vector,
+)
 from bilstm_theano.data.reading import Reading
 from bilstm_theano.data.running import running_corpus
+from bilstm_theano.data.series.long_recordings import has_each_position
+from bilstm_theano.data.series.style import NumericStyle
+from bilstm_theano.data.series.windows import forecast_corpus
 from bilstm_theano.data.tag_spelling import check_not_numbers, in_one_scheme, respelled
 from bilstm_theano.data.text.cutting import TextStyle
 from bilstm_theano.data.text.style import style_of_texts, style_of_tokens, with_outputs
-from bilstm_theano.data.wanted import Wanted
 from bilstm_theano.errors import UserError
 
 Input = tuple[Reading, Source]
@@ -43,9 +51,11 @@ def build_corpus(inputs: Sequence[Input], written: list[Example] | None = None) 
     """One corpus of all the inputs. `written` is given each of its rows as the user wrote it."""
     if inputs[0][0].wanted.inputs == "running":
         return running_corpus(inputs)
+    if inputs[0][0].wanted.inputs == "series":
+        return forecast_corpus(inputs)
     samples, streams = zip(*(peek(_usable(*each)) for each in inputs), strict=True)
     reading, source = inputs[0]
-    builder = _Builder(reading, peek(chain(*samples))[0])
+    builder = _Builder(reading, peek(chain(*samples))[0], source.numeric)
     tags = []
     for (each, origin), examples in zip(inputs, streams, strict=True):
         for example in examples:
@@ -99,13 +109,26 @@ def _usable(reading: Reading, source: Source) -> Iterator[Example]:
 
 
 class _Builder:
-    def __init__(self, reading: Reading, sample: list[Example]) -> None:
+    def __init__(
+        self, reading: Reading, sample: list[Example], numeric: NumericStyle | None
+    ) -> None:
         self.target, self.options = reading.wanted.target, reading.options
         self.rules = LabelRules(reading)
         self.keeps_lines = reading.wanted.inputs == "condition" and not self.options.join_lines
-        self.input_kind = _input_kind(reading.wanted, sample)
+        self.input_kind = _input_kind(reading, sample)
         self.has_intents = self.target == "tags" and sample[0].label is not None
         self.style = reading.like or self._first_style(sample)
+        if not reading.like and (self.input_kind == "frames" or self.target == "numbers"):
+            numeric = numeric or NumericStyle(each_position=has_each_position(reading, sample))
+            numeric = numeric if self.input_kind == "frames" else replace(numeric, rows=None)
+            self.style = replace(self.style, numeric=numeric)
+        if self.target == "labels":
+            check_not_amounts(reading, [example.target for example in sample])
+        elif self.target == "tags" and self.input_kind == "frames":
+            check_not_amounts(
+                reading, [t for x in sample[:20] if is_list(x.target) for t in x.target]
+            )
+        self.amounts: list[np.ndarray] = []
         is_aligned = reading.wanted.inputs == "text"
         self.max_length = limits.MAX_OUTPUT_LENGTH if is_aligned else limits.MAX_SEQUENCE_LENGTH
         self.parts: defaultdict[str, SequencesBuilder] = defaultdict(SequencesBuilder)
@@ -137,6 +160,7 @@ class _Builder:
                 style,
                 inputs=cut,
                 segmentation=marks_words and style.inputs == "characters",
+                numeric=self.style.numeric,
                 outputs=self.style.outputs,
                 unspaced_outputs=self.style.unspaced_outputs,
             )
@@ -145,11 +169,15 @@ class _Builder:
 
     def add(self, example: Example) -> None:
         length = self._add_input(example.input)
+        if self.input_kind == "frames":
+            limits.check_frames(length)
         limits.check_length(length, self.max_length)
         if self.target == "tags":
             self._add_tags(example, length)
         elif self.target == "labels":
             self._add_labels(example.target)
+        elif self.target == "numbers":
+            self._add_amounts(example.target, length)
         else:
             self._add_output(example.target)
 
@@ -195,6 +223,14 @@ class _Builder:
             for builder, column in zip(self.features, columns, strict=True):
                 builder.add(column)
 
+    def _add_amounts(self, value: Any, length: int) -> None:
+        each_position = bool(self.style.numeric and self.style.numeric.each_position)
+        self.amounts.append(rows := parse_targets(value, each_position))
+        if each_position and len(rows) != length:
+            raise UserError(f"{length} positions but {len(rows)} targets")
+        if rows.shape[1] != (count := self.amounts[0].shape[1]):
+            raise UserError(f"{rows.shape[1]} targets, where the first example has {count}")
+
     def _add_labels(self, value: Any) -> None:
         self._add("labels", self.rules.labels(value), limits.MAX_LABELS)
 
@@ -227,14 +263,21 @@ class _Builder:
                 parts["vectors"] = numbers
             else:
                 parts["frames"] = Frames(numbers, offsets_of(self.frame_counts))
+        if self.amounts:
+            lengths = list(map(len, self.amounts))
+            parts["numbers"] = Frames(np.concatenate(self.amounts), offsets_of(lengths))
         features = tuple(column.build() for column in self.features)
-        return Corpus(**parts, features=features, style=self.style)
+        in_order = bool(self.style.numeric and self.style.numeric.window)
+        return Corpus(**parts, features=features, style=self.style, in_order=in_order)
 
 
-def _input_kind(wanted: Wanted, sample: list[Example]) -> str:
+def _input_kind(reading: Reading, sample: list[Example]) -> str:
+    wanted = reading.wanted
     if wanted.inputs == "condition":
         return "vector" if mostly(is_vector(example.input) for example in sample) else "label"
     first = next((example.input for example in sample if not is_empty(example.input)), "")
-    if wanted.inputs == "sequence" and is_list(first) and is_list(first[0]):
+    is_array = is_list(first) and is_list(first[0])
+    is_measured = reading.may_be_numbers and mostly(are_frames(x.input) for x in sample[:50])
+    if wanted.inputs == "sequence" and (is_array or is_measured):
         return "frames"
     return "tokens" if wanted.target == "tags" or is_list(first) else "text"

@@ -113,7 +113,7 @@ class SequencesBuilder:
 class Frames:
     """Rows of feature vectors, in place of text."""
 
-    values: np.ndarray  # float32 (total, n_in)
+    values: np.ndarray  # float32 (total, n_in), NaN where a number is missing
     offsets: np.ndarray  # int64 (N + 1,)
 
     @property
@@ -130,7 +130,45 @@ class Frames:
         return self.values[self.offsets[row] : self.offsets[row + 1]]  # (T, n_in)
 
 
-_PARTS = ("tokens", "frames", "tags", "labels", "vectors", "outputs", "references")
+@dataclass(frozen=True, eq=False)
+class Windows:
+    """Stretches of some series. They may overlap, so no row is copied for them."""
+
+    values: np.ndarray  # float64 (total, n): the series one after another, NaN where not known
+    offsets: np.ndarray  # (S + 1,): of the series
+    starts: np.ndarray  # (N,)
+    stops: np.ndarray  # (N,)
+    ticks: np.ndarray | None = None  # (total,): each row's time
+    ids: np.ndarray | None = None  # (total,): and a hash of its series' name
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return self.stops - self.starts
+
+    def take(self, indices: Indices) -> "Windows":
+        return replace(self, starts=self.starts[indices], stops=self.stops[indices])
+
+    def covered(self) -> np.ndarray:
+        """(total,): whether a row is in any window."""
+        opened, closed = (
+            np.bincount(x, None, len(self.values) + 1) for x in (self.starts, self.stops)
+        )
+        return np.cumsum(opened - closed)[:-1] > 0
+
+    def last(self, count: int) -> np.ndarray:
+        """(N, count, n): the end of each. A window's first row stands in for any before it."""
+        rows = np.maximum(self.stops[:, None] + np.arange(-count, 0), self.starts[:, None])
+        return self.values[rows]
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __getitem__(self, row: int) -> np.ndarray:
+        return self.values[self.starts[row] : self.stops[row]]  # (T, n)
+
+
+_PARTS = ("tokens", "frames", "tags", "labels", "vectors", "outputs", "references",
+          "numbers", "past", "future")  # fmt: skip
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,7 +176,8 @@ class Corpus:
     """N examples. The parts that a task does not use are None.
 
     tokens or frames -> tags, and labels if there are intents
-    tokens or frames -> labels
+    tokens or frames -> labels or numbers
+    past -> future
     labels, vectors or tokens -> outputs
     """
 
@@ -149,6 +188,9 @@ class Corpus:
     vectors: np.ndarray | None = None  # float32 (N, d): a condition
     outputs: Sequences | None = None  # an input with several references has a row for each
     references: Sequences | None = None  # one each: the output as it was written, for BLEU
+    numbers: Frames | None = None  # float64: a row for each example, or for each position
+    past: Windows | None = None
+    future: Windows | None = None  # of the columns to forecast
     features: tuple[Sequences, ...] = ()  # further columns, each with a symbol for every token
     style: TextStyle = field(default_factory=TextStyle)
     in_order: bool = False  # the rows are consecutive windows of one text or recording

@@ -32,6 +32,11 @@ def describe(corpus: Corpus, heading: str) -> str:
     if corpus.labels is not None:
         name = "intents" if corpus.tags else "conditions" if corpus.outputs else "labels"
         lines.append(_classes(corpus.labels, name + ", several to a text" * corpus.multi_label))
+    if corpus.numbers is not None:
+        values, is_each = corpus.numbers.values, style.numeric and style.numeric.each_position
+        lowest, highest = np.fmin.reduce(values, None), np.fmax.reduce(values, None)
+        whose = "position" if is_each else "example"
+        lines.append(f"{values.shape[1]} number(s) for each {whose}, {lowest:.4g} to {highest:.4g}")
     if corpus.outputs is not None:
         lines.append(f"outputs: {_size(corpus.outputs, _SYMBOL_NAMES[style.outputs])}")
     return "\n  ".join([*lines, f"first: {_first_example(corpus)}"])
@@ -77,5 +82,7 @@ def _first_example(corpus: Corpus) -> str:
         sides += [corpus.tags[0]] if corpus.tags is not None else []
     elif corpus.vectors is not None:
         sides.append([f"{number:.3g}" for number in corpus.vectors[0]])
+    if corpus.numbers is not None:
+        sides.append([f"{number:.4g}" for number in corpus.numbers[0].ravel()[:30]])
     sides += [part[0] for part in (corpus.labels, corpus.outputs) if part is not None]
     return "  ->  ".join(shorten(" ".join(side), 140 // len(sides)) for side in sides)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from bilstm_theano.data.series.style import NumericStyle
 from bilstm_theano.errors import UserError
 from bilstm_theano.terminal import note
 
@@ -29,6 +30,7 @@ class Example(NamedTuple):
     label: Any = None  # the intent that goes with tags
     features: Sequence[Any] = ()  # further columns, each with a value for every token
     text: str | None = None  # that the tokens were cut from
+    recording: str | None = None  # the id of the series that its frames are of
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class Source:
     target_first: bool = False
     condition_columns: tuple[str, ...] = ()  # the names of a vector's numbers, if they have any
     has_features: bool = False
+    numeric: NumericStyle | None = None
 
 
 def fault(name: object, line: int, cause: object, unit: str = "line") -> UserError:

@@ -42,6 +42,10 @@ def records(corpus: Corpus, written: Sequence[Example]) -> Iterator[dict[str, An
         elif corpus.labels is not None:
             labels = corpus.labels[row]
             record |= {"labels": labels} if corpus.multi_label else {"label": labels[0]}
+        elif corpus.numbers is not None:
+            is_each = corpus.style.numeric and corpus.style.numeric.each_position
+            values = corpus.numbers[row] if is_each else corpus.numbers[row][0]
+            record["value"] = (values.T[0] if values.shape[-1] == 1 else values).tolist()
         yield record
 
 

@@ -2,12 +2,16 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from bilstm_theano.data.examples import as_text, is_empty, is_list, shorten, split_tokens
 from bilstm_theano.data.reading import Reading
+from bilstm_theano.data.series.cells import are_fractions, as_number
 from bilstm_theano.data.text.cutting import normalized
 from bilstm_theano.errors import UserError
 
@@ -83,6 +87,18 @@ class LabelRules:
             label = whole[1]  # as pandas writes a column of whole numbers that has a gap
         label = self.renamed(label)
         return _folded(label) if self.reading.options.fold_labels else label
+
+
+def check_not_amounts(reading: Reading, labels: Sequence[Any]) -> None:
+    """Refuse fractional numbers as classes, unless they are told to be."""
+    if reading.like or reading.options.verbatim or reading.options.label_part:
+        return
+    numbers = [as_number(label) for label in labels]
+    if None not in numbers and are_fractions(np.array(numbers)):
+        raise reading.error(
+            "its targets are fractional numbers. Give --task regress to predict them as amounts, "
+            "or --verbatim if each is the name of a class"
+        )
 
 
 def _parts(label: str) -> list[str]:

@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from bilstm_theano.data.examples import Example, Source, fault, peek, shorten
+from bilstm_theano.data.examples import Example, Source, fault, is_list, peek, shorten
 from bilstm_theano.data.formats.arrays import padded_examples
 from bilstm_theano.data.formats.classes import class_examples
 from bilstm_theano.data.formats.running import running_lines
 from bilstm_theano.data.reading import Reading
+from bilstm_theano.data.series.timeline import series_of_arrays
 from bilstm_theano.data.tables.header import has_usual_names
 from bilstm_theano.data.tables.table import Table, table_of_records
+from bilstm_theano.data.wanted import Wanted
 
 
 def read_memory(data: Any, reading: Reading) -> Source | Table:
@@ -21,11 +23,21 @@ def read_memory(data: Any, reading: Reading) -> Source | Table:
     if wanted.inputs == "running":
         return running_lines(_lines_of(data, reading))
     shape = f"({', '.join(wanted.sides)})"
+    if wanted.inputs == "series" and hasattr(data, "to_frame"):  # a pandas series
+        data = data.to_frame(data.name or "value")
     if hasattr(data, "columns") and hasattr(data, "notna"):  # a pandas frame
+        if wanted.inputs == "series" and data.index.dtype.kind in "MO":  # its index is the time
+            data = data.reset_index(names=data.index.name or "time")
         data = data.astype(object).where(data.notna(), None).to_dict("records")
-    if isinstance(data, Mapping) and has_usual_names(list(map(str, data)), wanted):
+    if isinstance(data, Mapping) and (
+        wanted.inputs == "series" or has_usual_names(list(map(str, data)), wanted)
+    ):
         columns = _rows(tuple(data.values()), reading)
         data = [dict(zip(data, row, strict=True)) for row in columns]
+    if wanted.inputs == "series" and not (
+        is_list(data) and len(data) and isinstance(data[0], Mapping)
+    ):
+        return series_of_arrays(data, reading)
     if isinstance(data, Mapping):
         if "x" in data and np.ndim(next(iter(data["x"]), 0)) == 2:
             return padded_examples(data, reading)
@@ -37,7 +49,7 @@ def read_memory(data: Any, reading: Reading) -> Source | Table:
         if getattr(data[0], "ndim", 0) == 3 and wanted.inputs != "condition":
             names = ("x", "lengths", "y") if len(data) == 3 else ("x", "y")
             return padded_examples(dict(zip(names, data, strict=True)), reading)
-        data = _rows(data, reading)
+        data = [data] if _is_one_recording(data, wanted) else _rows(data, reading)
 
     sample, items = peek(enumerate(data, 1))
     if sample and all(isinstance(item, Mapping) for _, item in sample):
@@ -59,6 +71,12 @@ def _lines_of(texts: Any, reading: Reading) -> Iterator[str]:
         if not isinstance(text, str):
             raise reading.error(f"--task {reading.wanted.task} takes a path or a list of texts")
         yield from re.split("\r\n?|\n", text.removesuffix("\n").removesuffix("\r"))
+
+
+def _is_one_recording(data: tuple[Any, ...], wanted: Wanted) -> bool:
+    """Frames (T, n) and a tag for each. Beside labels or numbers, each row is a series."""
+    is_matrix = getattr(data[0], "ndim", 0) == 2 and np.asarray(data[0]).dtype.kind == "f"
+    return wanted.target == "tags" and is_matrix and np.ndim(data[1]) == 1
 
 
 def _rows(columns: tuple[Any, ...], reading: Reading) -> Iterator[Any]:

@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from bilstm_theano.data.examples import shorten
+from bilstm_theano.data.examples import is_list, shorten
+from bilstm_theano.data.series.cells import LARGEST, as_number, has_decimal_commas
 from bilstm_theano.data.text.lines import open_bytes
 from bilstm_theano.errors import UserError
 
@@ -41,33 +42,68 @@ def parse_vector(value: Any) -> np.ndarray:
     if isinstance(value, str) and (color := _COLOR.fullmatch(value.strip())):
         digits = color[1] if len(color[1]) == 6 else "".join(2 * digit for digit in color[1])
         return np.array(list(bytes.fromhex(digits)), np.float32) / 255
-    return _finite_floats(value).ravel()
+    vector = _floats(value, np.float32, "0.5 or a colour such as #ff8000").ravel()
+    if np.isnan(vector).any():
+        raise UserError("a number is missing or NaN")
+    return vector
 
 
 def parse_frames(value: Any) -> np.ndarray:
-    """One sequence of feature vectors, (T, n_in)."""
-    frames = _finite_floats(value)
+    """One sequence of feature vectors, (T, n_in). A single feature may come as (T,)."""
+    frames = _floats(value, np.float32)
+    frames = frames[:, None] if frames.ndim == 1 else frames
     if frames.ndim != 2 or not frames.shape[1]:
         raise UserError(f"features must have shape (T, n_in), not {frames.shape}")
     return frames
+
+
+def parse_series(value: Any, most: int = 0) -> np.ndarray:
+    """Rows (T, n) at full precision; with `most`, only so many of the last."""
+    rows = _floats(value[-most:] if is_list(value) else value, np.float64)
+    rows = rows[:, None] if rows.ndim == 1 else rows
+    if rows.ndim != 2 or not rows.shape[1]:
+        raise UserError(f"expected a list of arrays of shape (T, columns), and one is {rows.shape}")
+    return rows[-most:]
+
+
+def parse_targets(value: Any, each_position: bool) -> np.ndarray:
+    """(T, K) for each position, and otherwise (1, K)."""
+    if isinstance(value, str) and (number := as_number(value, has_decimal_commas([value]))):
+        value = number
+    numbers = np.atleast_1d(_floats(value, np.float64))
+    if numbers.ndim > 1 + each_position:
+        raise UserError(f"the targets have shape {numbers.shape}, which does not fit the input")
+    return numbers.reshape(len(numbers) if each_position else 1, -1)
+
+
+def are_frames(value: Any) -> bool:
+    """Whether an input is measurements. Whole numbers in a flat list or a text are tokens."""
+    if isinstance(value, str):
+        fields = _fields(value)
+        return len(fields) > 3 and "." in value and all(map(is_number, fields))
+    if not is_list(value) or not len(value):
+        return False
+    return is_list(value[0]) or any(isinstance(each, float | np.floating) for each in value[:100])
 
 
 def _fields(text: str) -> list[str]:
     return re.findall(r"[^\s,;\[\]()]+", text)
 
 
-def _finite_floats(value: Any) -> np.ndarray:
+def _floats(value: Any, dtype: type, example: str = "0.5") -> np.ndarray:
+    """NaN is a missing number."""
     try:
         if np.iscomplexobj(value):
             raise TypeError
         with np.errstate(over="ignore"):
-            numbers = np.asarray(_fields(value) if isinstance(value, str) else value, np.float32)
+            given = _fields(value) if isinstance(value, str) else value
+            numbers: np.ndarray = np.asarray(given, dtype)
     except (ValueError, TypeError, OverflowError):
         raise UserError(
-            f"expected numbers such as 0.5 or a colour such as #ff8000, found {shorten(str(value))}"
+            f"expected numbers such as {example}, found {shorten(str(value))}"
         ) from None
-    if not np.isfinite(numbers).all():
-        raise UserError("a number is missing, NaN or too large for float32")
+    if (np.abs(numbers) > LARGEST).any():
+        raise UserError("a number is infinite, or too large for float32")
     return numbers
 
 

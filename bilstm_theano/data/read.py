@@ -13,10 +13,15 @@ from bilstm_theano.data.formats.registry import FORMATS
 from bilstm_theano.data.memory import read_memory
 from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.data.reading import DataFile, Reading
+from bilstm_theano.data.series.long_recordings import windowed
+from bilstm_theano.data.series.recordings import examples_of_numbers
+from bilstm_theano.data.series.table import NumberTable, read_numbers
+from bilstm_theano.data.series.timeline import series_of_table
 from bilstm_theano.data.tables.table import Table
 from bilstm_theano.data.tables.to_examples import examples_of
 from bilstm_theano.data.text.cutting import TextStyle
 from bilstm_theano.data.wanted import Wanted
+from bilstm_theano.errors import UserError
 
 
 def read_corpus(
@@ -34,6 +39,8 @@ def open_inputs(
 ) -> list[Input]:
     """A stream of examples for each file that `source` names."""
     is_several = isinstance(source, list) and source and all(map(_is_path, source))
+    if options.horizon and wanted.inputs != "series":
+        raise UserError(f"--horizon is for forecast, not {wanted.task}")
     inputs: list[Input] = []
     order = like.condition_columns if like else ()
     for each in source if is_several else [source]:
@@ -41,13 +48,18 @@ def open_inputs(
         if paths := _paths(each):
             name = ",".join(map(str, paths))
             reading = DataFile(name, wanted, options, like, paths[0], tuple(paths[1:]))
+        found: Source | Table | NumberTable
         found = read_file(reading) if isinstance(reading, DataFile) else read_memory(each, reading)
-        if isinstance(found, Table):
+        if isinstance(found, Table) and reading.may_be_numbers:
+            found = read_numbers(found, reading)
+        if isinstance(found, NumberTable):
+            found = (series_of_table if wanted.inputs == "series" else examples_of_numbers)(found)
+        elif isinstance(found, Table):
             found = examples_of(found, reading, order)
             order = order or found.condition_columns
         if options.feature_columns and not found.has_features:
             raise reading.error("--feature-columns needs tagged tokens with further columns")
-        inputs.append((reading, found))
+        inputs.append((reading, windowed(found, reading)))
     return inputs
 
 

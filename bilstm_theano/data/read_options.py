@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from bilstm_theano.data.formats.registry import FORMATS
-from bilstm_theano.data.limits import MAX_SEQUENCE_LENGTH
+from bilstm_theano.data.limits import MAX_HORIZON, MAX_SEQUENCE_LENGTH
 from bilstm_theano.data.text.cutting import CUTS
 from bilstm_theano.options import option
 
@@ -30,6 +30,18 @@ class ReadOptions:
     feature_columns: str | None = option(
         None, "further columns that a tagger reads beside each word", metavar="COLUMNS"
     )
+    id_column: str | None = option(
+        None, "the column that says which series a row of numbers is of", metavar="COLUMN"
+    )
+    time_column: str | None = option(
+        None, "the column of its date or time; several as date,hour", metavar="COLUMN"
+    )
+    rows: str | None = option(
+        None, "what each row of a table of numbers is", choices=("series", "frames")
+    )
+    horizon: int | None = option(
+        None, "forecast: steps ahead (default: a season)", minimum=1, maximum=MAX_HORIZON
+    )
     header: bool | None = option(None, "whether a table starts with the names of its columns")
     label_part: int | None = option(
         None, "keep this part of labels such as LOC:city (1 gives LOC)", minimum=1, metavar="N"
@@ -45,13 +57,14 @@ class ReadOptions:
     join_lines: bool = option(False, "generate: read a line break in a text as a space")
     window: int | None = option(
         None,
-        "language: how many symbols a gradient goes back through",
+        "positions read at once: of a long recording, before a forecast, or by a language model",
         minimum=1,
         maximum=MAX_SEQUENCE_LENGTH,
     )
 
     def column_names(self) -> list[str]:
         """The columns that are asked for by name, rather than by number."""
-        given = (self.input_column, self.target_column, self.feature_columns)
+        given = [self.input_column, self.target_column, self.feature_columns]
+        given += [self.id_column, self.time_column]
         parts = ",".join(str(each or "") for each in given).split(",")
         return [part for part in parts if not re.fullmatch(r"[\d -]*", part)]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
@@ -22,6 +22,16 @@ class Reading:
     wanted: Wanted
     options: ReadOptions
     like: TextStyle | None  # the training data's style, unless this is the training data
+    is_labelled: bool = field(default=True, kw_only=True)  # or it is only to be answered
+
+    @property
+    def may_be_numbers(self) -> bool:
+        """Whether cells and texts that hold numbers are taken for measurements."""
+        if self.like:
+            return bool(self.like.numeric and self.like.numeric.rows)
+        options, inputs = self.options, self.wanted.inputs
+        is_text = options.input_symbols or (options.verbatim and not options.rows)
+        return inputs == "series" or (inputs == "sequence" and not is_text)
 
     def error(self, cause: str) -> UserError:
         return UserError(f"{self.name}: {cause}")

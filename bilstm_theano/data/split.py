@@ -5,6 +5,7 @@ from collections.abc import Hashable
 import numpy as np
 
 from bilstm_theano.data.corpus import Corpus
+from bilstm_theano.data.series.windows import split_by_time
 from bilstm_theano.errors import UserError
 
 _DEV_SHARE = 0.1
@@ -17,6 +18,8 @@ def split_dev(corpus: Corpus, seed: int) -> tuple[Corpus, Corpus]:
 
     Of consecutive windows, it is the last tenth.
     """
+    if corpus.future is not None:
+        return split_by_time(corpus)
     if corpus.in_order:
         if len(corpus) < 2:
             raise UserError("the data is too short to hold out a part: add data or give --dev")
@@ -38,6 +41,8 @@ def folds(corpus: Corpus, k: int, seed: int) -> list[tuple[Corpus, Corpus]]:
     """For k-fold cross-validation: each fold's (train, held out)."""
     if k < 2:
         raise UserError("--folds must be at least 2")
+    if corpus.future is not None:
+        raise UserError("--folds would let a forecast learn from its future: give --seeds")
     if corpus.in_order:
         if len(corpus) < k:
             raise UserError(f"the data is too short for {k} folds")

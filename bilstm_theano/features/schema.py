@@ -13,12 +13,11 @@ from bilstm_theano.errors import UserError
 from bilstm_theano.features.ngrams import MAX_BUCKETS
 from bilstm_theano.features.pretrained.source import Source
 from bilstm_theano.features.respelling import Respelling
+from bilstm_theano.features.scales import softened
 from bilstm_theano.features.vocabulary import Vocabulary
 from bilstm_theano.terminal import note
 
 _RESERVED = {"tags": 0, "labels": 0, "outputs": 4}  # any other vocabulary is an input's, with 2
-# A feature that barely varied in training may stray by thousands of deviations later.
-_MAX_DEVIATIONS = 10
 _UNSEEN_LISTED = 8
 
 
@@ -29,6 +28,10 @@ class Schema:
     vocabularies: dict[str, list[str]]
     mean: list[float] = field(default_factory=list)  # of each feature or condition number
     deviation: list[float] = field(default_factory=list)
+    usual_change: list[float] = field(default_factory=list)  # of each, from a frame to the next
+    flagged: list[int] = field(default_factory=list)  # the features that were missing at times
+    target_mean: list[float] = field(default_factory=list)
+    target_deviation: list[float] = field(default_factory=list)
     scheme: Literal["plain", "BIO", "IOB1", "IOE", "BIOES", "BMES", "BILOU"] = "plain"
     buckets: int = 0  # rows of the n-gram table
     longest_output: int = 0
@@ -86,7 +89,8 @@ class Schema:
     def standardize(self, numbers: np.ndarray) -> np.ndarray:
         """Features or conditions (..., n), in deviations from their mean in training."""
         mean, deviation = self._scales
-        return np.clip((numbers - mean) / deviation, -_MAX_DEVIATIONS, _MAX_DEVIATIONS)
+        with np.errstate(over="ignore"):
+            return softened((numbers - mean) / deviation)
 
     def note_unseen(self, name: str, symbols: list[str], fate: str = "count as errors") -> None:
         """List the tags or labels that training lacks, each only once."""
@@ -112,10 +116,3 @@ class Schema:
     @cached_property
     def _noted(self) -> set[tuple[str, str]]:
         return set()
-
-
-def scales_of(numbers: np.ndarray) -> dict[str, list[float]]:
-    """The schema's `mean` and `deviation` for these numbers (N, n)."""
-    mean = numbers.mean(axis=0, dtype=np.float64).astype(np.float32)
-    deviation = numbers.std(axis=0, dtype=np.float64).astype(np.float32)
-    return {"mean": mean.tolist(), "deviation": np.where(deviation, deviation, 1).tolist()}

@@ -94,7 +94,7 @@ class Dev:
 class Head(ABC):
     part: ClassVar[str]  # of a corpus: what it predicts
     decodes_with: ClassVar[tuple[str, ...]] = ()  # the DecodeOptions that it can use
-    reads_sentences: ClassVar[bool] = False  # one at a time, and then it needs `join`
+    reads_sentences = False  # or windows, one at a time, and then it needs `join`
 
     def __init__(self, options: ModelOptions, style: TextStyle, schema: Schema):
         self.options, self.style, self.schema = options, style, schema

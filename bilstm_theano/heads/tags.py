@@ -139,6 +139,8 @@ class Tags(Head):
 
     def join(self, records: list[Any], pieces: Pieces, given: Given) -> list[Any]:
         joined, inputs = [], given.tokens or given.corpus.tokens
+        if (frames := given.corpus.frames) is not None:
+            inputs = [list(map(str, range(length))) for length in frames.lengths]
         for row, (tokens, (first, last)) in enumerate(
             zip(inputs or [], pairwise(pieces.firsts), strict=True)
         ):

@@ -10,7 +10,7 @@ from bilstm_theano.data.numbers import parse_vector
 from bilstm_theano.errors import UserError
 from bilstm_theano.features.batches import Batch, Encoded, Random, labels_part
 from bilstm_theano.features.model_options import ModelOptions
-from bilstm_theano.features.schema import scales_of
+from bilstm_theano.features.scales import scales_of
 from bilstm_theano.features.vocabulary import commonest_first, count_symbols
 from bilstm_theano.inputs.input import SAMPLE_LENGTHS, Cutting, Given, Input
 

@@ -36,8 +36,9 @@ class Pieces:
 
     def places_in(self, row: int) -> list[list[int]]:
         """For each piece of an input, where in the input its tokens are."""
-        assert self.corpus.tokens is not None
-        edges = self.corpus.tokens.offsets[self.firsts[row] : self.firsts[row + 1] + 1]
+        shown = self.corpus.tokens or self.corpus.frames
+        assert shown is not None
+        edges = shown.offsets[self.firsts[row] : self.firsts[row + 1] + 1]
         return [self.places[start:stop].tolist() for start, stop in pairwise(edges)]
 
     def share_out(self, spans: list[list[Span]]) -> list[list[Span]]:

@@ -1,6 +1,7 @@
 """From words or feature vectors to a state per position."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 from aesara.tensor import TensorVariable as Tensor
 
@@ -50,7 +51,10 @@ class Features:
         return text.vectors(self.name)
 
 
-Channel = Embedding | Spelling | Features
+class Channel(Protocol):
+    n_out: int
+
+    def __call__(self, feed: Feed, text: Padded) -> Tensor: ...
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,8 @@ class Encoding:
 
 class Encoder:
     """Channels side by side, read by stacked recurrent layers."""
+
+    axes = "B T"  # of its inputs
 
     def __init__(
         self,
@@ -81,11 +87,11 @@ class Encoder:
             self.n_out = layer.n_out
 
     def __call__(self, feed: Feed) -> Encoding:
-        text = feed.mask("mask")
+        text = feed.mask("mask", self.axes)
         x = side_by_side([channel(feed, text) for channel in self.channels])
         # Measured features may be few, and then the network cannot do without any of them.
         if not isinstance(self.channels[0], Features):
-            x = feed.drop(named(x, "embedded", "T B n_in", text.mask))
+            x = feed.drop(named(x, "embedded", f"T {self.axes[0]} n_in", text.mask))
         finals: list[States] = []
         for layer in self.layers:
             run = feed.run(layer, feed.drop(x) if finals else x, text.mask)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from bilstm_theano.data.corpus import Corpus
 from bilstm_theano.errors import UserError
 from bilstm_theano.features.model_options import PRETRAINED, ModelOptions
+from bilstm_theano.inputs.past import COLUMNS_A_STEP
 from bilstm_theano.options import flag
 
 
@@ -68,5 +69,7 @@ def training_defaults(sizes: Sizes, train: Corpus) -> dict[str, Any]:
 
 
 def corpus_size(train: Corpus) -> int:
+    if train.future is not None:  # windows of one column
+        return len(train) * min(train.future.values.shape[1], COLUMNS_A_STEP)
     parts = (train.tokens, train.frames, train.outputs)
     return sum(int(part.offsets[-1]) for part in parts if part is not None)

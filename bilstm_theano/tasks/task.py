@@ -185,5 +185,5 @@ class Task:
     @classmethod
     def require_targets(cls, corpus: Corpus) -> None:
         name, part = cls.wanted.task, cls.wanted.target
-        if (targets := getattr(corpus, part)) is None or not targets.symbols:
+        if (targets := getattr(corpus, part)) is None or getattr(targets, "symbols", 1) == []:
             raise UserError(f"--task {name} needs {part}, and the data has none")

@@ -23,6 +23,7 @@ from bilstm_theano.terminal import note
 from bilstm_theano.training import reports
 from bilstm_theano.training.folder import CHECKPOINT, RunFolder
 from bilstm_theano.training.loop import Trainer
+from bilstm_theano.training.number_reports import draw_forecast
 from bilstm_theano.training.progress import dev_scores, scores_text
 from bilstm_theano.training.ranks import Ranks, joined_ranks
 from bilstm_theano.training.record import (
@@ -125,7 +126,7 @@ def _run(
     defaults = (
         earlier["options"] if earlier else training_defaults(task.sizes(splits.train), splits.train)
     )
-    if splits.samples and not earlier:
+    if splits.samples is not None and not earlier:
         defaults["epochs"] = task.demo_epochs
     if rehearsal and not earlier:
         alone = training_defaults(task.sizes(own.train), own.train)
@@ -212,6 +213,8 @@ def _finish(
             reports.write_predictions(folder.path, splits.test, records)
     if folder:
         reports.draw_curves(folder.path, progress)
+        if (shown := splits.test or trainer.dev).future:
+            draw_forecast(folder.path, model.task, shown)
         reports.write_scores(folder.path, progress, test, old_labels)
         trainer.say(f"The model and its reports are in {folder}")
     return Outcome(model, splits, dev, test, is_first_rank)

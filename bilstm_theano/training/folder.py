@@ -25,11 +25,11 @@ from bilstm_theano.model.model import Model
 from bilstm_theano.training.progress import Progress
 
 RECORD, CHECKPOINT, HISTORY = "run.json", "checkpoint.safetensors", "history.jsonl"
-CURVES, SCORES = "curves.png", "scores.json"
+CURVES, FORECAST, SCORES = "curves.png", "forecast.png", "scores.json"
 PREDICTIONS, ERRORS = "test_predictions.jsonl", "test_errors.txt"
 COMPARED = "compared.json"  # what `compare` needs of a finished run
 
-_REPORTS = (COMPARED, SCORES, CURVES, PREDICTIONS, ERRORS)
+_REPORTS = (COMPARED, SCORES, CURVES, FORECAST, PREDICTIONS, ERRORS)
 # Removed in this order, so that what a kill leaves is never taken for more than it is.
 _FILES = (*_REPORTS, HISTORY, CHECKPOINT, saving.WEIGHTS, saving.DESCRIPTION, RECORD)
 _LEASE_SECONDS = 20

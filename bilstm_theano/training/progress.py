@@ -50,14 +50,18 @@ class Progress:
 
 
 def is_fraction(score_name: str) -> bool:
-    return not any(name in score_name for name in ("perplexity", "loss"))
+    return not score_name.endswith(("perplexity", "loss", "mse", "mae", "r2"))
 
 
 def scores_text(scores: dict[str, float]) -> str:
     return "  ".join(
-        f"{name} {percent(value) if is_fraction(name) else f'{value:.3f}'}"
+        f"{name} {percent(value) if is_fraction(name) else _amount(value)}"
         for name, value in scores.items()
     )
+
+
+def _amount(value: float) -> str:
+    return f"{value:.3f}" if abs(value) >= 0.1 else f"{value:.3g}"
 
 
 def dev_scores(line: dict[str, Any]) -> dict[str, float]:

@@ -12,6 +12,7 @@ from bilstm_theano.model.files import replacing, write_json, write_text
 from bilstm_theano.plotting import picture
 from bilstm_theano.terminal import printable, table
 from bilstm_theano.training.folder import CURVES, ERRORS, PREDICTIONS, SCORES
+from bilstm_theano.training.number_reports import write_numbers
 from bilstm_theano.training.progress import Progress, dev_scores, is_fraction
 
 
@@ -48,6 +49,9 @@ def draw_curves(folder: Path, progress: Progress) -> None:
 def write_predictions(folder: Path, test: Corpus, records: Sequence[Any]) -> None:
     """Every prediction beside its gold answer for programs, and the wrong ones for people."""
     if test.in_order and test.outputs is not None:  # running text has no one right answer
+        return
+    if test.numbers or test.future:
+        write_numbers(folder, test, records)
         return
     lines, errors = [], []
     for row, gold in _gold_answers(test):

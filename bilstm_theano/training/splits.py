@@ -1,7 +1,7 @@
 """A run's training, dev and test data: from the user, a public data set or the demo."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from bilstm_theano.data.builtin.demos import demo
@@ -9,6 +9,7 @@ from bilstm_theano.data.builtin.fetch import fetch
 from bilstm_theano.data.corpus import Corpus
 from bilstm_theano.data.read import read_corpus
 from bilstm_theano.data.read_options import ReadOptions
+from bilstm_theano.data.series.windows import continuing, thinned
 from bilstm_theano.data.split import overlap, split_dev
 from bilstm_theano.data.text.cutting import TextStyle
 from bilstm_theano.errors import UserError
@@ -22,7 +23,7 @@ class Splits:
     train: Corpus
     dev: Corpus | None
     test: Corpus | None
-    samples: list[str] = field(default_factory=list)  # a demo's inputs to show
+    samples: list[str] | None = None  # only a demo has a list: inputs to show
 
     def by_name(self) -> dict[str, Corpus]:
         return {name: part for name in SPLIT_NAMES if (part := getattr(self, name)) is not None}
@@ -80,4 +81,7 @@ def load_splits(
 
     train = read(sources.pop("train"), like)
     dev, test = (None if x is None else read(x, train.style) for x in sources.values())
-    return Splits(task, train, dev, test)
+    # Series that go on from one file to the next are read across the joint.
+    dev = dev and continuing(dev, train, "dev")
+    test = test and continuing(test, dev or train, "test")
+    return Splits(task, train, dev and thinned(dev), test and thinned(test))

@@ -29,7 +29,7 @@ def test_features_from_a_file_and_from_memory(tmp_path):
 @pytest.mark.parametrize(
     ("arrays", "message"),
     [
-        ({"x": X, "y": TAGS}, "example 1: a number is missing, NaN"),
+        ({"x": X + np.inf, "y": TAGS}, "example 1: a number is infinite"),
         ({"x": X, "lengths": [2, 4], "y": TAGS}, "lengths must be 2 whole numbers from 0 to 3"),
         ({"x": X, "mask": TAGS, "y": TAGS}, "mask must be 0 or 1"),
         ({"x": X, "lengths": LENGTHS}, "y is missing"),

@@ -139,7 +139,7 @@ def test_a_model_of_chinese_words_asks_for_a_segmenter_and_uses_it(segmenter, ta
 def test_feature_vectors_stand_in_for_text():
     x = 1000 + np.random.default_rng(0).normal(size=(3, 4, 2))
     task, corpus = tiny("tag", {"x": x, "lengths": [4, 1, 2], "y": x[:, :, 0] > 1000})
-    features = whole_batch(task, corpus)["features"]
+    features = whole_batch(task, corpus)["features"][:, :, :2]  # their changes follow
     assert abs(features.sum(axis=(0, 1))).max() < 0.01
     padded = predict(task, x, lengths=[4, 0, 2])
     assert [len(record.tags) for record in padded] == [4, 0, 2]

@@ -5,11 +5,12 @@ from random import Random
 from typing import Any, NamedTuple
 
 from bilstm_theano.data.build import build_corpus
-from bilstm_theano.data.builtin import flights
+from bilstm_theano.data.builtin import flights, signals
 from bilstm_theano.data.corpus import Corpus
 from bilstm_theano.data.examples import Example, Source
 from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.data.reading import Reading
+from bilstm_theano.data.series.style import NumericStyle
 from bilstm_theano.data.text.cutting import TextStyle
 from bilstm_theano.data.wanted import Wanted
 
@@ -95,6 +96,8 @@ class Recipe(NamedTuple):
     make: Callable[[Random, str], Pair]
     train_size: int
     samples: list[str]
+    numeric: NumericStyle | None = None
+    held_out_size: int = 200
 
 
 FLIGHTS = Recipe(
@@ -116,7 +119,10 @@ REVIEWS = Recipe(
 NAMES = Recipe("fantasy names", _name, 1200, list(_NAME_PARTS))
 NUMBERS = Recipe("numbers in words", _number, 2000, ["2048", "713", "9060"])
 STORIES = Recipe("stories", _story, 1500, ["Eva found a green key in the attic."])
-_HELD_OUT_SIZE = 200
+RINGING = Recipe(
+    "fading oscillations", signals.ringing, 1500, [], NumericStyle(targets=("period", "half_life"))
+)
+TOWN = Recipe("hours in a town", signals.town, 1, [], NumericStyle(("power", "temperature")), 1)
 
 
 def demo(recipe: Recipe, wanted: Wanted) -> Demo:
@@ -128,12 +134,13 @@ def demo(recipe: Recipe, wanted: Wanted) -> Demo:
         examples: list[Example] = []
         while len(examples) < size:
             given, target = recipe.make(random, split)
-            if (key := target if wanted.inputs == "condition" else given) not in taken:
+            key = given if isinstance(given, str) else given.tobytes()
+            if (key := target if wanted.inputs == "condition" else key) not in taken:
                 taken.add(key)
                 examples.append(Example(len(examples) + 1, given, target))
-        source = Source(f"synthetic {recipe.title}", examples)
+        source = Source(f"synthetic {recipe.title}", examples, numeric=recipe.numeric)
         return build_corpus([(Reading(f"demo ({split})", wanted, ReadOptions(), like), source)])
 
     train = part("train", recipe.train_size, None)
-    dev, test = (part(split, _HELD_OUT_SIZE, train.style) for split in ("dev", "test"))
+    dev, test = (part(split, recipe.held_out_size, train.style) for split in ("dev", "test"))
     return Demo(train, dev, test, recipe.samples)

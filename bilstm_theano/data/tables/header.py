@@ -21,6 +21,11 @@ _NAMES = {  # of the input and the target, by `Wanted.sides`
         "tags tag nertags ner slots upos labels label pos 标签",
     ),
     ("text", "label"): (f"{_TEXT} tokens input name title", f"{_LABEL} target tag y accept"),
+    ("text", "value"): (
+        f"{_TEXT} tokens input name title",
+        "value values target targets score rating stars label labels y 评分 分数",
+    ),
+    ("time", "numbers"): ("date time timestamp 日期 时间", "value y"),
     ("condition", "text"): (f"condition {_LABEL} hex input", f"{_OUTPUT} {_TEXT} caption name"),
     ("source", "target"): ("source src input mr word question prompt 原文 输入", _OUTPUT),
 }

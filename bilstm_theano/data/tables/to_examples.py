@@ -1,10 +1,14 @@
 """Turning a table's rows into a task's examples."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from bilstm_theano.data.examples import Example, Source, is_empty, is_list, peek, report_lines
+from bilstm_theano.data.labels import check_not_amounts
 from bilstm_theano.data.reading import Reading
+from bilstm_theano.data.series.cells import is_missing
+from bilstm_theano.data.series.style import NumericStyle
 from bilstm_theano.data.tables.cells import unprinted
 from bilstm_theano.data.tables.column_choice import choose_columns
 from bilstm_theano.data.tables.header import plain_name
@@ -43,6 +47,12 @@ def examples_of(table: Table, reading: Reading, condition_columns: Sequence[str]
         chosen = inputs[0], targets[0]
         examples, more = tagged_examples(reading, table.names, cells, rows, chosen, bool(entities))
         used += more
+    elif wanted.target == "numbers":
+        examples = (
+            Example(number, _input(reading, row, inputs), _numbers(row, targets))
+            for number, row in rows
+            if row
+        )
     elif wanted.target == "labels":
         if reading.options.target_column is None and not reading.like:
             _check_labels_recur(reading, [unprinted(row[targets[0]]) for row in cells])
@@ -65,7 +75,10 @@ def examples_of(table: Table, reading: Reading, condition_columns: Sequence[str]
         layout += f" (not used: {titles(unused)})"
     order = tuple(table.names[i] for i in inputs) if is_vector else ()
     has_features = wanted.target == "tags" and not entities
-    return Source(layout, examples, table.unit, targets[0] < inputs[0], order, has_features)
+    source = Source(layout, examples, table.unit, targets[0] < inputs[0], order, has_features)
+    if wanted.target == "numbers" and len(targets) > 1 and names:
+        return replace(source, numeric=NumericStyle(targets=tuple(table.names[i] for i in targets)))
+    return source
 
 
 def _accepted(reading: Reading, table: Table, rows: Iterable[Row], answer: int) -> Iterator[Row]:
@@ -92,11 +105,12 @@ def _in_training_order(
 
 
 def _check_labels_recur(reading: Reading, labels: list[Any]) -> None:
+    check_not_amounts(reading, labels)
     distinct = len({str(each) for cell in labels for each in (cell if is_list(cell) else [cell])})
     if distinct > max(0.6 * len(labels), 20):
         raise reading.error(
             f"{distinct:,} of its first {len(labels):,} labels differ, so that is hardly "
-            "the label column; give --target-column"
+            "the label column; give --target-column, or --task regress if they are amounts"
         )
 
 
@@ -107,6 +121,11 @@ def _input(reading: Reading, row: list[Any], inputs: list[int]) -> Any:
     return (
         values if reading.wanted.inputs == "condition" else " ".join(str(v or "") for v in values)
     )
+
+
+def _numbers(row: list[Any], targets: list[int]) -> Any:
+    cells = [None if is_missing(row[i]) else row[i] for i in targets]
+    return cells[0] if len(cells) == 1 else cells
 
 
 def _labels(reading: Reading, row: list[Any], columns: dict[int, str]) -> Any:

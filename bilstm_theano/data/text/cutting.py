@@ -8,6 +8,8 @@ from functools import cache, cached_property
 from itertools import groupby
 from typing import Literal, get_args
 
+from bilstm_theano.data.series.style import NumericStyle
+
 Cut = Literal["words", "whitespace", "characters"]
 CUTS = get_args(Cut)
 # Han and kana are written without spaces, and so are their full-width punctuation marks.
@@ -40,6 +42,7 @@ class TextStyle:
     target_first: bool = False  # the training file's column order, for files too small to tell
     condition_columns: tuple[str, ...] = ()  # of the training file, in the order the model reads
     multi_label: bool = False  # an example has any number of labels
+    numeric: NumericStyle | None = None  # if the inputs or the targets are numbers over time
 
     def split(self, text: str) -> list[str]:
         """The symbols of an input."""

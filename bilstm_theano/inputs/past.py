@@ -1,0 +1,152 @@
+"""The past of a series, as SegRNN (Lin et al. 2023) reads it.
+
+Each column to forecast is a row of the batch, so all share the weights. A step is a segment of
+time, and a window loses its level and its size. Axes: R rows, L the window, T its segments.
+"""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bilstm_theano.data.corpus import Corpus, Windows, offsets_of
+from bilstm_theano.data.numbers import parse_series
+from bilstm_theano.data.series.seasons import segment_length
+from bilstm_theano.data.series.style import NumericStyle
+from bilstm_theano.errors import UserError
+from bilstm_theano.features.batches import Batch, Encoded, Random
+from bilstm_theano.features.model_options import ModelOptions
+from bilstm_theano.features.scales import filled, moments, softened
+from bilstm_theano.inputs.input import Cutting, Given, Input
+
+if TYPE_CHECKING:
+    from bilstm_theano.networks.forecast import SegmentEncoder
+    from bilstm_theano.networks.weights import Weights
+
+COLUMNS_A_STEP = 8  # Of a wider table, a moment is learnt from this many, drawn at random.
+_SHORTENED = 0.1  # of the windows in training, so that a short past is nothing new
+_LEAST_SIZE = 0.01  # of a window, in deviations of its column
+
+
+class Past(Input):
+    part = "past"
+
+    @classmethod
+    def learn(cls, options: ModelOptions, train: Corpus) -> dict[str, Any]:
+        assert train.past is not None and train.future is not None
+        mean, deviation = moments(train.past.values[train.past.covered() | train.future.covered()])
+        return {"mean": mean, "deviation": deviation}
+
+    @cached_property
+    def numeric(self) -> NumericStyle:
+        assert self.style.numeric is not None
+        return self.style.numeric
+
+    @cached_property
+    def _others(self) -> list[int]:
+        """The columns that are read beside each one to forecast."""
+        return [i for i in range(len(self.schema.mean)) if i not in self.numeric.forecast]
+
+    @cached_property
+    def _segment(self) -> int:
+        return segment_length(self.numeric.window, self.numeric.season)
+
+    def network(self, weights: "Weights") -> "SegmentEncoder":
+        from bilstm_theano.networks.forecast import SegmentEncoder
+
+        n_in = self._segment * (1 + len(self._others)) + 1
+        return SegmentEncoder(weights, n_in, self.numeric.window, self.options)
+
+    def read(self, items: list[Any], cutting: Cutting) -> Given:
+        """Nothing before a window is kept, so it makes no difference how much more is given."""
+        series = [self._window(item) for item in items]
+        offsets = offsets_of(list(map(len, series)))
+        past = Windows(np.concatenate(series), offsets, offsets[:-1], offsets[1:])
+        return Given(Corpus(past=past, style=self.style))
+
+    def _window(self, item: Any) -> np.ndarray:
+        names = list(self.numeric.inputs)
+        if names and set(names) <= set(getattr(item, "columns", ())):  # a pandas frame
+            item = item[names]
+        window = parse_series(item, self.numeric.window)
+        if len(window) < 2 or window.shape[1] != len(self.schema.mean):
+            raise UserError(
+                f"the model reads a list of arrays of shape (T, {len(self.schema.mean)}), each "
+                f"with two rows or more, not {window.shape}"
+            )
+        if np.isnan(window[:, self.numeric.forecast]).all():
+            raise UserError(f"the last {len(window):,} rows hold no number to forecast from")
+        return window
+
+    def encode(self, corpus: Corpus) -> Encoded:
+        past, forecast = corpus.past, np.array(self.numeric.forecast)
+        assert past is not None
+        columns = ((past.values - self.schema.mean) / self.schema.deviation).T
+        # (n, total): a window is one stretch of memory
+        columns = np.ascontiguousarray(np.clip(columns, -1e15, 1e15), np.float32)
+
+        def part(batch: Batch, rows: np.ndarray, rng: Random) -> None:
+            chosen = np.broadcast_to(np.arange(len(forecast)), (len(rows), len(forecast)))
+            lengths = past.lengths[rows]
+            if rng is not None:
+                chosen = rng.permuted(chosen, axis=1)[:, :COLUMNS_A_STEP]
+                shorter = np.minimum(lengths, rng.integers(2, self.numeric.window + 2, len(rows)))
+                lengths = np.where(rng.random(len(rows)) < _SHORTENED, shorter, lengths)
+            others = np.broadcast_to(np.array(self._others, int), (len(rows), len(self._others)))
+            read = np.concatenate([forecast[chosen], others], axis=1)
+            windows = np.full((*read.shape, self.numeric.window), np.nan, np.float32)  # (B, n, L)
+            for window, own, stop, length in zip(
+                windows, read, past.stops[rows], lengths, strict=True
+            ):
+                window[:, -length:] = columns[own, stop - length : stop]
+            batch |= self._arrays(windows, chosen.shape[1], lengths) | {"columns": chosen}
+
+        # Rows times segments, by which batches are kept within memory.
+        return Encoded(np.full(len(past), min(len(forecast), COLUMNS_A_STEP)), [part])
+
+    def _arrays(self, windows: np.ndarray, n_rows: int, lengths: np.ndarray) -> Batch:
+        """From each example's windows (B, n, L), of which the first `n_rows` are to forecast."""
+        missing = np.isnan(windows)
+        count = np.maximum((~missing).sum(axis=2, keepdims=True, dtype=np.float32), 1)
+        level = np.where(missing, 0, windows).sum(axis=2, keepdims=True) / count
+        centred = windows - level
+        squares = np.square(np.where(missing, 0, centred)).sum(axis=2, keepdims=True)
+        size = np.sqrt(squares / count + np.float32(_LEAST_SIZE**2))
+        centred /= size
+        if missing.any():
+            centred = filled(centred[..., None])[..., 0]
+            centred[np.isnan(centred)] = 0
+        centred = softened(centred)
+
+        def in_segments(x: np.ndarray) -> np.ndarray:
+            if spare := -x.shape[-1] % self._segment:
+                x = np.pad(x, [(0, 0), (0, 0), (spare, 0)])
+            return x.reshape(*x.shape[:2], -1, self._segment)  # (B, n, T, S)
+
+        segments, gaps = in_segments(centred), in_segments(missing[:, :n_rows])
+        own, steps = segments[:, :n_rows], segments.shape[2]
+        others = segments[:, n_rows:].swapaxes(1, 2).reshape(len(windows), 1, steps, -1)
+        parts = [own, gaps.mean(axis=3, keepdims=True, dtype=np.float32), others.repeat(n_rows, 1)]
+        mask = self._segment * np.arange(steps)[::-1] < lengths[:, None]
+        arrays = {
+            "segments": np.concatenate(parts, axis=3),
+            "mask": mask[:, None].repeat(n_rows, 1).astype(np.float32),
+            "window": centred[:, :n_rows],
+            "level": level[:, :n_rows, 0],
+            "size": size[:, :n_rows, 0],
+        }
+        return {name: each.reshape(-1, *each.shape[2:]) for name, each in arrays.items()}
+
+    def samples(self, rng: np.random.Generator) -> list[Any]:
+        mean, deviation, longest = self.schema.mean, self.schema.deviation, self.numeric.window
+        return [rng.normal(mean, deviation, (max(longest // n, 2), len(mean))) for n in (1, 2, 5)]
+
+    def positions(self, given: Given, row: int) -> list[str]:
+        """How many rows back each segment begins."""
+        steps = -(-self.numeric.window // self._segment)
+        return [f"-{self._segment * step}" for step in range(steps, 0, -1)]
+
+    def check(self, corpus: Corpus) -> None:
+        assert corpus.past is not None
+        if (width := corpus.past.values.shape[1]) != len(self.schema.mean):
+            raise UserError(f"the model reads {len(self.schema.mean)} columns, not {width}")
