@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from bilstm_theano.data.corpus import Corpus
-from bilstm_theano.errors import if_installed
 from bilstm_theano.heads.future import Forecasted, Future
 from bilstm_theano.metrics.forecasts import LEVEL
 from bilstm_theano.model.files import replacing, write_text
@@ -35,7 +34,6 @@ def write_numbers(folder: Path, test: Corpus, records: Sequence[Any]) -> None:
     write_text(folder / PREDICTIONS, "".join(lines))
 
 
-@if_installed()
 def draw_forecast(folder: Path, task: Task, corpus: Corpus) -> None:
     """The last forecast that the corpus has a truth for, whether it is good or bad."""
     from bilstm_theano.plotting import picture
