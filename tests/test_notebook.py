@@ -36,6 +36,7 @@ def test_users_text_stays_text(task):
         assert "script" not in page.tags and ODD in "".join(page.texts)
     page = Page(records._repr_html_())
     assert ("mark" in page.tags) == (task == "tag") and page.texts[-1] == "and 10 more"
+    assert page.texts.count(ODD) >= 30  # each input
     assert Page(bt.trace(model, ODD)._repr_html_()).tags == ["iframe"]
     assert "table" in Page(model.debug_function(names="mask")([ODD])._repr_html_()).tags
 

@@ -59,12 +59,26 @@ class Record(ABC):
 
 
 class Records(list[Any]):
-    """A list of records, which a notebook shows as a table."""
+    """A list of records, which a notebook shows as a table beside their inputs."""
+
+    _inputs: Sequence[tuple[Record, Any]] = ()  # in pairs, since a user may sort the list
+
+    def of(self, inputs: Sequence[Any]) -> "Records":
+        self._inputs = list(zip(self[:_RECORDS_SHOWN], inputs, strict=False))
+        return self
 
     def _repr_html_(self) -> str:
-        rows = [[number, each.as_html()] for number, each in enumerate(self[:_RECORDS_SHOWN])]
+        texts = {
+            id(record): text
+            for record, text in self._inputs
+            if isinstance(text, str) and not hasattr(record, "tokens")  # these show their own
+        }
+        rows = [
+            [texts.get(id(each), number), each.as_html()]
+            for number, each in enumerate(self[:_RECORDS_SHOWN])
+        ]
         more = f"and {len(self) - len(rows):,} more" if len(self) > len(rows) else ""
-        return notebook.block(notebook.table(["", "answer"], rows, left_columns=2), more)
+        return notebook.block(notebook.table(["input", "answer"], rows, left_columns=2), more)
 
 
 @dataclass(frozen=True)

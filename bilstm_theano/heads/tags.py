@@ -203,10 +203,9 @@ class Tags(Head):
         return Lattice(outputs["logits"], lengths, outputs["best_tags"], moves, self._joins)
 
     def _biased(self, run: Run, lattice: Lattice, bias: float) -> Lattice:
-        """The bias changes which tags are chosen, and not how likely they are."""
         emissions = lattice.emissions + np.float32(bias) * (self._types >= 0)
         batch = {"emissions": emissions, "mask": lattice.real.T.astype(np.float32)}
-        return replace(lattice, tags=run("retag", batch)["best_tags"])
+        return replace(lattice, emissions=emissions, tags=run("retag", batch)["best_tags"])
 
     def _record(
         self, given: Given, row: int, tokens: list[str], tags: list[str], later: Later

@@ -119,7 +119,7 @@ class Task:
         blanks = list(map(is_blank, items))
         filled = [item for item, blank in zip(items, blanks, strict=True) if not blank]
         answers = iter(self.answer(self.input.read(filled, cutting), decoding) if filled else [])
-        return Records(self.head.blank() if blank else next(answers) for blank in blanks)
+        return Records(self.head.blank() if blank else next(answers) for blank in blanks).of(items)
 
     def answer(self, given: Given, decoding: DecodeOptions) -> list[Any]:
         if (pieces := self.input.pieces(given, self.head.skips_marks)) is None:
