@@ -33,6 +33,7 @@ class Schema:
     target_mean: list[float] = field(default_factory=list)
     target_deviation: list[float] = field(default_factory=list)
     scheme: Literal["plain", "BIO", "IOB1", "IOE", "BIOES", "BMES", "BILOU"] = "plain"
+    marks_ends: bool = False  # the network has tags of its own for the last tokens of BIO spans
     buckets: int = 0  # rows of the n-gram table
     longest_output: int = 0
     unequal_labels: bool = False  # one dominates, so macro F1 judges the model

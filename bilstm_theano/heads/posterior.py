@@ -37,6 +37,7 @@ class Lattice:
     tags: np.ndarray  # (T, B)
     moves: Moves | None  # None where each token is tagged alone and marks no span
     joins: np.ndarray  # bool (K, K): the next tag continues the span of the previous one
+    twins: np.ndarray | None = None  # (K,): a tag that is written alike, or else the tag itself
 
     @cached_property
     def real(self) -> np.ndarray:
@@ -69,7 +70,12 @@ class Lattice:
         closes = _apart(alpha[:, 1], moves[1], self.joins.T, self.tags[back], self.real)[back]
         first, last = ((edge, rows) for edge in self.edges(self.tags))
         spans = opens[first] * np.exp(path[last] - path[first]) * (tags * closes)[last]
-        return Chances(tags, spans, np.exp(path[last_token]) * tags[last_token])
+        whole = np.exp(path[last_token]) * tags[last_token]
+        if self.twins is not None:
+            twin = steps, rows, self.twins[self.tags]
+            alike = forward[twin] * backward[twin] / odds[twin] / (own * backward[chosen])
+            tags = tags * (1 + alike * (twin[2] != self.tags))
+        return Chances(tags, spans, whole)
 
     def edges(self, tags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The first and last positions (T, B) of the span that covers each position."""

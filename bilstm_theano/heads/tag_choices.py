@@ -60,9 +60,12 @@ def fit_curves(batches: Sequence[Marked]) -> np.ndarray:
     for batch in batches:
         lattice, chances = batch.lattice, batch.lattice.chances()
         real, right, found = lattice.real, lattice.tags == batch.gold, batch.spans(lattice.tags)
+        alike = (
+            right if lattice.twins is None else right | (lattice.twins[lattice.tags] == batch.gold)
+        )
         samples.append(
             [
-                (right[real], chances.tags[real]),
+                (alike[real], chances.tags[real]),
                 ((found == batch.spans(batch.gold))[found >= 0], chances.spans[found >= 0]),
                 ((right | ~real).all(axis=0), chances.whole),
             ]

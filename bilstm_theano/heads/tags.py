@@ -11,6 +11,7 @@ import numpy as np
 from bilstm_theano.data.corpus import Corpus, Sequences
 from bilstm_theano.features.batches import Batch, Encoded, Random, class_ids, pad
 from bilstm_theano.features.model_options import ModelOptions
+from bilstm_theano.features.span_ends import SpanEnds
 from bilstm_theano.features.vocabulary import commonest_first, count_symbols
 from bilstm_theano.heads.calibrating import unchanged
 from bilstm_theano.heads.head import Dev, Head, Question, Run
@@ -46,6 +47,8 @@ if TYPE_CHECKING:
     from bilstm_theano.networks.weights import Weights
 
 _SENTENCES_SAMPLED = 2000
+# Marking ends doubles the tags: each has fewer examples, and a CRF takes four times as long.
+_FEWEST_FOR_ENDS, _MOST_TAGS_FOR_ENDS = 200, 50
 _BIAS, _CURVES = "tags.bias", "tags.curves"
 # A call with more scores than this computes its probabilities at once, rather than keep them all.
 _MOST_SCORES_KEPT = 2**25
@@ -72,7 +75,13 @@ class Tags(Head):
         scheme = tag_scheme(tags)
         rows = zip(train.tokens or [], tags, strict=False)
         seen = digests(row[start:end] for row, own in rows for _, start, end in spans(own, scheme))
-        return {"tags": commonest_first(count_symbols(tags)), "scheme": scheme, "seen_spans": seen}
+        learnt = {
+            "tags": commonest_first(count_symbols(tags)),
+            "scheme": scheme,
+            "seen_spans": seen,
+        }
+        is_worth_it = len(tags) >= _FEWEST_FOR_ENDS and len(tags.symbols) <= _MOST_TAGS_FOR_ENDS
+        return learnt | {"marks_ends": options.crf and scheme == "BIO" and is_worth_it}
 
     def neutral(self) -> dict[str, np.ndarray]:
         return {_BIAS: np.zeros(1, np.float32), _CURVES: np.tile(unchanged(), (3, 1))}
@@ -103,14 +112,15 @@ class Tags(Head):
     def network(self, weights: "Weights", bottom: "Encoder") -> "TagScorer":
         from bilstm_theano.networks.tags import TagScorer
 
-        tags = self.schema["tags"].symbols
-        rules = allowed_transitions(tags, self.schema.scheme) if self.options.crf else None
+        tags = self._ends.names
+        rules = allowed_transitions(tags, self._inner_scheme) if self.options.crf else None
         return TagScorer(weights, bottom.n_out, len(tags), rules)
 
     def encode(self, corpus: Corpus) -> Encoded:
         if corpus.tags is None:
             return Encoded()
         tags, offsets = class_ids(corpus.tags, self.schema["tags"]), corpus.tags.offsets
+        tags = self._ends.ids(tags, offsets)
 
         def part(batch: Batch, rows: np.ndarray, rng: Random) -> None:
             batch["tags"], _ = pad(tags, offsets, rows)  # (B, T)
@@ -125,7 +135,7 @@ class Tags(Head):
         if any(listed):
             lattice = replace(lattice, emissions=lattice.emissions.copy())
             for column, own in enumerate(listed):
-                self._lister.steer(lattice.emissions[:, column], own)
+                self._inner_lister.steer(lattice.emissions[:, column], own)
         if (bias := self.chosen[_BIAS][0]) or any(listed):
             lattice = self._biased(question.run, lattice, bias)
         confidence = BatchConfidence(lattice, self.chosen[_CURVES], self._types >= 0)
@@ -200,7 +210,8 @@ class Tags(Head):
             moves = Moves(outputs["transitions"], outputs["start_scores"], self._end_scores)
         elif self.schema.scheme != "plain":
             moves = Moves(np.zeros(self._joins.shape), *np.zeros((2, len(self._joins))))
-        return Lattice(outputs["logits"], lengths, outputs["best_tags"], moves, self._joins)
+        twins = self._ends.twins if self.schema.marks_ends else None
+        return Lattice(outputs["logits"], lengths, outputs["best_tags"], moves, self._joins, twins)
 
     def _biased(self, run: Run, lattice: Lattice, bias: float) -> Lattice:
         emissions = lattice.emissions + np.float32(bias) * (self._types >= 0)
@@ -230,8 +241,17 @@ class Tags(Head):
         return TagJoiner(self.schema["tags"].symbols, self._outside)
 
     @cached_property
+    def _ends(self) -> SpanEnds:
+        return SpanEnds(self.schema["tags"].symbols, self.schema.marks_ends)
+
+    @property
+    def _inner_scheme(self) -> str:
+        return "BIOES" if self.schema.marks_ends else self.schema.scheme
+
+    @cached_property
     def _names(self) -> np.ndarray:
-        return np.array(self.schema["tags"].symbols, object)
+        """(K,): each of the network's tags, as the corpus writes it."""
+        return np.array(self.schema["tags"].symbols, object)[self._ends.written]
 
     @cached_property
     def _types(self) -> np.ndarray:
@@ -242,13 +262,17 @@ class Tags(Head):
 
     @cached_property
     def _joins(self) -> np.ndarray:
-        return continuations(self._names.tolist(), self.schema.scheme)
+        return continuations(self._ends.names, self._inner_scheme)
 
     @cached_property
     def _end_scores(self) -> np.ndarray:
-        may_end = allowed_transitions(self._names.tolist(), self.schema.scheme).end
+        may_end = allowed_transitions(self._ends.names, self._inner_scheme).end
         return np.where(may_end, 0, -1e6)
 
     @cached_property
     def _lister(self) -> Lister:
-        return Lister(self._names.tolist(), self.schema.scheme)
+        return Lister(self.schema["tags"].symbols, self.schema.scheme)
+
+    @cached_property
+    def _inner_lister(self) -> Lister:
+        return Lister(self._ends.names, self._inner_scheme)

@@ -7,6 +7,7 @@ from reading import read_corpus
 from scipy.special import expit, logit, softmax
 from tiny_tasks import predict, tiny
 
+from bilstm_theano.features.span_ends import SpanEnds
 from bilstm_theano.heads import calibrating, tags
 from bilstm_theano.heads.posterior import Lattice, Moves
 from bilstm_theano.metrics.spans import allowed_transitions, continuations, spans
@@ -130,3 +131,31 @@ def test_dev_calibrates_a_decoder():
     assert task.evaluate(dev).values["calibration_error"] < 0.07 < 0.15 < before
     shares = [each.probability for each in predict(task, ["cats"], top=5)[0].top]
     assert sum(shares) <= 1 + 1e-9 and all(shares[0] >= b > 0 for _, b in pairwise(shares))
+
+
+def test_a_tag_with_two_ids_has_the_chance_of_both():
+    ends, rng = SpanEnds(["O", "B-x", "I-x"], marks_ends=True), np.random.default_rng(0)
+    assert ends.ids(np.array([1, 2, 2, 1, 0, 1, 2]), np.array([0, 6, 7])).tolist() == [
+        1,
+        3,
+        4,
+        2,
+        0,
+        2,
+        4,
+    ]
+    emissions, moves = (
+        rng.normal(size=(3, 1, 5)),
+        Moves(*(rng.normal(size=s) for s in [(5, 5), 5, 5])),
+    )
+    joins, tags = continuations(ends.names, "BIOES"), np.array([[1], [4], [0]])
+    chances = Lattice(emissions, np.array([3]), tags, moves, joins, ends.twins).chances()
+    paths = np.array(list(np.ndindex(5, 5, 5)))
+    scores = (
+        emissions[range(3), 0, paths].sum(axis=1)
+        + moves.start[paths[:, 0]]
+        + moves.end[paths[:, 2]]
+    )
+    odds = np.exp(scores + moves.transitions[paths[:, :2], paths[:, 1:]].sum(axis=1))
+    expected = odds @ (ends.written[paths] == ends.written[tags.T]) / odds.sum()
+    np.testing.assert_allclose(chances.tags[:, 0], expected, rtol=1e-6)
