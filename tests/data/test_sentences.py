@@ -1,5 +1,6 @@
 import unicodedata
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -14,6 +15,19 @@ def sentences(text):
 def test_stops_and_line_breaks_end_sentences():
     text = " 😀 Dr. Holt left. Why?  no stop\r\n\n他到了。她走了！"
     assert sentences(text) == ["😀 Dr. Holt left.", "Why?", "no stop", "他到了。", "她走了！"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The U.S. team paid $3.50 at a.com on Jan. 5. |then it left.",
+        "I said no. |See No. 5 of Acme Inc. today... or not... |Well?! |(Yes.) |Go",
+        "他看了《你好！李焕英》和“快跑！兄弟”。|她说：“好。”|真的?|是.|而J.K.罗琳来了",
+        '"Why?", he asked. |वह आया। |ठीक',
+    ],
+)
+def test_only_some_stops_end_a_sentence(text):
+    assert sentences(text.replace("|", "")) == [each.strip() for each in text.split("|")]
 
 
 def test_long_lines_are_cut_as_short_ones_are():
