@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-import platformdirs
-
 
 def cache_folder() -> Path:
+    import platformdirs
+
     chosen = os.environ.get("BILSTM_THEANO_CACHE")
     return Path(chosen) if chosen else platformdirs.user_cache_path("bilstm_theano")

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Lock
-from typing import TYPE_CHECKING
 
-from bilstm_theano.errors import needing_extra
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+from matplotlib.font_manager import get_font_names
+
 from bilstm_theano.terminal import note
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 # The usual Chinese fonts of Linux, macOS and Windows.
 _CJK_FONTS = (
@@ -30,13 +29,8 @@ _drawing = Lock()  # Matplotlib's settings are global
 
 
 @contextmanager
-def picture(path: str | Path, width: float, height: float) -> Iterator["Figure"]:
+def picture(path: str | Path, width: float, height: float) -> Iterator[Figure]:
     """A figure, in inches, that is saved to `path` when the block ends."""
-    with needing_extra("plots", f"Drawing {Path(path).name}"):
-        from matplotlib import rc_context
-        from matplotlib.figure import Figure
-        from matplotlib.font_manager import get_font_names
-
     installed = set(get_font_names())
     settings = {
         "font.family": ["DejaVu Sans", *(font for font in _CJK_FONTS if font in installed)],

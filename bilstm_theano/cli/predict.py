@@ -7,7 +7,7 @@ from functools import partial
 from heapq import nsmallest
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bilstm_theano.cli.arguments import add_options, add_own_cell, given_options
 from bilstm_theano.data.read_options import ReadOptions
@@ -16,6 +16,9 @@ from bilstm_theano.heads.decode_options import DecodeOptions
 from bilstm_theano.options import build
 from bilstm_theano.terminal import note, printable
 from bilstm_theano.training.train_options import RunOptions
+
+if TYPE_CHECKING:
+    from bilstm_theano.model.predictor import Predictor
 
 EXAMPLE = """\
 bilstm-theano predict runs/ner texts.txt --jsonl
@@ -28,6 +31,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s DIR [FILE] [options]"
     parser.add_argument("model", metavar="DIR", help="a model's folder")
     add_own_cell(parser)
+    add_answering(parser)
+
+
+def add_answering(parser: argparse.ArgumentParser) -> None:
+    """The arguments that an exported folder takes too."""
     parser.add_argument(
         "file",
         metavar="FILE",
@@ -62,6 +70,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from bilstm_theano.model.model import load
+
+    answer_all(args, load(args.model, args.cell), load(args.segmenter) if args.segmenter else None)
+
+
+def answer_all(args: argparse.Namespace, model: "Predictor", segmenter: "Predictor | None") -> None:
     from bilstm_theano.cli.printing import Printer
     from bilstm_theano.cli.tables import read_table
     from bilstm_theano.data.numbers import load_arrays
@@ -71,14 +85,11 @@ def run(args: argparse.Namespace) -> None:
     from bilstm_theano.fusion.together import map_together
     from bilstm_theano.inputs.dictionary import Dictionary
     from bilstm_theano.inputs.input import Cutting, as_list
-    from bilstm_theano.model.model import load
     from bilstm_theano.tasks import answering
 
     if args.least_sure is not None and args.least_sure < 1:
         raise UserError(f"--least-sure must be at least 1, not {args.least_sure}")
     set_threads(args.threads)
-    model = load(args.model, args.cell)
-    segmenter = load(args.segmenter) if args.segmenter else None
     cutting = Cutting(
         args.pretokenized, segmenter, Dictionary(args.dictionary) if args.dictionary else None
     )

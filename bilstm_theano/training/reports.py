@@ -6,10 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from bilstm_theano.data.corpus import Corpus
-from bilstm_theano.errors import if_installed
 from bilstm_theano.metrics.scores import Scores
 from bilstm_theano.model.files import replacing, write_json, write_text
-from bilstm_theano.plotting import picture
 from bilstm_theano.terminal import printable, table
 from bilstm_theano.training.folder import CURVES, ERRORS, PREDICTIONS, SCORES
 from bilstm_theano.training.number_reports import write_numbers
@@ -28,9 +26,11 @@ def write_scores(
 
 
 def draw_curves(folder: Path, progress: Progress) -> None:
+    from bilstm_theano.plotting import picture
+
     history = progress.history
     epochs = [line["epoch"] for line in history]
-    with if_installed(), replacing(folder / CURVES) as draft, picture(draft, 9, 3.4) as figure:
+    with replacing(folder / CURVES) as draft, picture(draft, 9, 3.4) as figure:
         loss, dev = figure.subplots(1, 2)
         loss.plot(epochs, [line["loss"] for line in history], marker=".")
         loss.set_title("Training loss per example")
