@@ -211,7 +211,7 @@ class Label(Labelling):
 class Intent(Label, SecondHead):
     # A sentence has one intent and many tags, which would otherwise have the encoder to themselves.
     loss_weight = 3
-    most_buckets = 2**16  # Requests are short and alike, and the table would outweigh the tagger.
+    most_buckets = 2**15  # Requests are short and alike, and the table would outweigh the tagger.
 
     def add_to_records(self, records: Sequence[Any], question: Question) -> None:
         labels, shares, _ = self._decided(question)

@@ -15,7 +15,7 @@ from bilstm_theano.tasks.task import Task
 
 DESCRIPTION = "model.json"
 WEIGHTS = "weights.safetensors"
-_LARGE = 2**16  # numbers in an array, from which half the bytes are worth a rounding
+_LARGE = 2**15  # numbers in an array, from which half the bytes are worth a rounding
 
 
 def get_weights(task: Task) -> dict[str, np.ndarray]:

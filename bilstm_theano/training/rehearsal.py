@@ -42,7 +42,7 @@ class Rehearsal:
             return f"{start}, the model's earlier data is mixed in."
         return (
             f"{start}, made-up texts are mixed in, as the model labels them. Its earlier data was "
-            "not found, and keeps the old labels far better: give it as another --train."
+            "not found, and keeps the old labels better: give it as another --train."
         )
 
     def epochs(self, alone: int) -> int:
@@ -52,7 +52,7 @@ class Rehearsal:
     def review(self, task: Task, say: Callable[[str], None]) -> dict[str, Any]:
         """Tell how the old labels have fared, and return that for scores.json."""
         after = task.score(self.old_dev).values
-        what = "the earlier dev data" if self.is_real else "made-up texts, a rough guide"
+        what = "the earlier dev data" if self.is_real else "made-up texts (real ones fare better)"
         say(f"Old labels, on {what}:\n  before {scores_text(self.before)}")
         say(f"  after  {scores_text(after)}")
         return {"old_labels": {"made_up": not self.is_real, "before": self.before, "after": after}}
@@ -126,7 +126,7 @@ def _data_of(run: Record, base: Task) -> Splits | None:
         if all(path.is_file() or path.is_dir() for path in _paths(given)):  # a pipe would hang
             splits = load_splits(given, build(ReadOptions, given), base.style)
             splits = splits.with_dev(run["options"]["seed"])
-            if splits.hashes()["train"] == run["data"]["train"]:
+            if all(run["data"][name] == found for name, found in splits.hashes().items()):
                 return splits
     return None
 
