@@ -44,7 +44,9 @@ def likeliest_mix(scores: np.ndarray, gold: np.ndarray, start: np.ndarray) -> np
         if np.abs(step).max() < _CLOSE_ENOUGH:
             break
         tried = (np.maximum(weights - step / 2**n, least) for n in range(_HALVINGS))
-        weights = next((each for each in tried if loss(each) < before), weights)
+        if (better := next((each for each in tried if loss(each) < before), None)) is None:
+            break
+        weights = better
     return weights
 
 
