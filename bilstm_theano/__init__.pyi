@@ -1,15 +1,15 @@
 from .analysis.check import check as check
 from .analysis.compare import compare as compare
 from .analysis.trace import trace as trace
+from .compiler.frontend.function import function as function
+from .compiler.frontend.fuse import fuse as fuse
+from .compiler.frontend.fuse import unfused as unfused
+from .compiler.runtime.threads import set_threads as set_threads
+from .compiler.stages import kernel_source as kernel_source
 from .debug.function import debug_function as debug_function
 from .debug.naming import named as named
 from .debug.naming import watch as watch
 from .errors import UserError as UserError
-from .fusion.function import function as function
-from .fusion.fuse import fuse as fuse
-from .fusion.fuse import kernel_source as kernel_source
-from .fusion.fuse import unfused as unfused
-from .fusion.threads import set_threads as set_threads
 from .heads.label import Classified as Classified
 from .heads.outputs import Generated as Generated
 from .heads.tagged import Segmented as Segmented
@@ -37,3 +37,5 @@ from .symbolic import tensor as tensor
 from .training.api import train as train
 
 __version__: str
+from .training.optimizers import adam as adam
+from .training.optimizers import sgd as sgd

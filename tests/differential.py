@@ -12,7 +12,9 @@ import numpy as np
 from aesara.compile import Mode
 
 import bilstm_theano as bt
-from bilstm_theano.fusion import memory
+from bilstm_theano.compiler.runtime import memory
+from bilstm_theano.compiler.runtime.executable import Executable
+from bilstm_theano.compiler.runtime.workspace import Workspace
 
 # Each Op's own Python code, with no rewrites. Give it to `scan` too, whose step has its own mode.
 STOCK = Mode("vm", None)
@@ -65,11 +67,30 @@ def guard_pages(side):
     """
     sizes = []
 
-    def empty(shape):
-        sizes.append(math.prod(shape))
-        return guarded(np.full(shape, np.nan, "float32"), side)
+    def empty(shape, dtype):
+        return block(math.prod(shape) * dtype.itemsize).view(dtype).reshape(shape)
 
-    with mock.patch.object(memory, "empty", empty):
+    def block(n_bytes):
+        sizes.append(n_bytes)
+        return guarded(np.full(n_bytes, 255, "uint8"), side)
+
+    def run(self, *arguments):
+        self._idle.clear()
+        try:
+            return plain_run(self, *arguments)
+        finally:
+            self._idle.clear()
+
+    def grow(self, slot, n_bytes):
+        plain_grow(self, slot, n_bytes)
+        self._slots[slot, 1] = -1  # so that the next buffer in this slot gets a block of its own
+
+    plain_run, plain_grow = Executable.run, Workspace._grow
+    with (
+        mock.patch.multiple(memory, empty=empty, block=block),
+        mock.patch.object(Executable, "run", run),
+        mock.patch.object(Workspace, "_grow", grow),
+    ):
         yield sizes
 
 

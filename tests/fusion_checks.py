@@ -3,7 +3,7 @@
 import numpy as np
 
 import bilstm_theano as bt
-from bilstm_theano.fusion.fuse import unfused
+from bilstm_theano.compiler.frontend.fuse import unfused
 
 
 def weight(*shape, seed=0):

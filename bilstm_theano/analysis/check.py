@@ -14,11 +14,11 @@ from bilstm_theano import terminal
 from bilstm_theano.analysis.faults import find_faults
 from bilstm_theano.analysis.precision import in_float64
 from bilstm_theano.analysis.subjects import Subject, subject_of
+from bilstm_theano.compiler.frontend.fuse import fuse, unfused
 from bilstm_theano.debug.function import DebugFunction
 from bilstm_theano.debug.probes import Probe, find_probes, gradient_probes
 from bilstm_theano.debug.values import Values
 from bilstm_theano.features.batches import Batch
-from bilstm_theano.fusion.fuse import fuse, unfused
 
 EXACT = 1e-9  # float64 against float64
 ROUNDED = 1e-3  # float32 against float64; a wrong term costs 1e-2 or more

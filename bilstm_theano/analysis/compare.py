@@ -13,10 +13,10 @@ from urllib.parse import quote
 import joblib
 
 from bilstm_theano.analysis.compare_table import N_RESAMPLES, Comparison, Result, Row
+from bilstm_theano.compiler.runtime.threads import thread_count
 from bilstm_theano.data import split
 from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.errors import UserError
-from bilstm_theano.fusion.threads import thread_count
 from bilstm_theano.model.files import read_json, write_json
 from bilstm_theano.model.model import load
 from bilstm_theano.model.saving import DESCRIPTION, WEIGHTS

@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from bilstm_theano.fusion.threads import set_threads
+    from bilstm_theano.compiler.runtime.threads import set_threads
     from bilstm_theano.model.model import load
 
     set_threads(args.threads)

@@ -78,11 +78,11 @@ def run(args: argparse.Namespace) -> None:
 def answer_all(args: argparse.Namespace, model: "Predictor", segmenter: "Predictor | None") -> None:
     from bilstm_theano.cli.printing import Printer
     from bilstm_theano.cli.tables import read_table
+    from bilstm_theano.compiler.runtime.threads import set_threads
+    from bilstm_theano.compiler.runtime.together import map_together
     from bilstm_theano.data.numbers import load_arrays
     from bilstm_theano.data.reading import DataFile
     from bilstm_theano.data.text.lines import read_lines
-    from bilstm_theano.fusion.threads import set_threads
-    from bilstm_theano.fusion.together import map_together
     from bilstm_theano.inputs.dictionary import Dictionary
     from bilstm_theano.inputs.input import Cutting, as_list
     from bilstm_theano.tasks import answering

@@ -9,12 +9,13 @@ import numpy as np
 from aesara.graph import Variable
 from aesara.tensor import TensorVariable
 
+from bilstm_theano.compiler.frontend.function import function
+from bilstm_theano.compiler.frontend.fuse import fuse
 from bilstm_theano.compiler.frontend.rebuild import in_pickling_order
+from bilstm_theano.compiler.stages import kernel_source
 from bilstm_theano.debug.probes import Probe, find_probes, gradient_probes
 from bilstm_theano.debug.values import Values
 from bilstm_theano.errors import UserError
-from bilstm_theano.fusion.function import function
-from bilstm_theano.fusion.fuse import fuse, kernel_source
 
 Variables: TypeAlias = Variable | Sequence[Variable] | Mapping[str, Variable]
 

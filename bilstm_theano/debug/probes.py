@@ -11,10 +11,10 @@ from aesara.graph import Apply, Constant, Variable
 from aesara.graph.basic import ancestors
 from aesara.tensor import TensorVariable
 
+from bilstm_theano.compiler.frontend.fuse import fuse
 from bilstm_theano.debug import scans
 from bilstm_theano.debug.layout import Layout, Layouts
 from bilstm_theano.debug.naming import rank
-from bilstm_theano.fusion.fuse import fuse
 
 # Names that Aesara gives of itself: slices for scan, transposes, gradients and some reductions.
 _AUTOMATIC_NAME = re.compile(r".*\[.*\]|.*\.T|\(d.*\)|max|argmax|mean|var|std")

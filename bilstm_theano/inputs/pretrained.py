@@ -110,6 +110,6 @@ def channels_of(sources: Mapping[str, Source], style: TextStyle) -> list[Pretrai
 
 
 def _threads() -> int:
-    from bilstm_theano.fusion.threads import thread_count
+    from bilstm_theano.compiler.runtime.threads import thread_count
 
     return thread_count()

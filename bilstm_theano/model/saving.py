@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from bilstm_theano.compiler.runtime import memory
 from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.errors import UserError
-from bilstm_theano.fusion import memory
 from bilstm_theano.model.description import describe, restore
 from bilstm_theano.model.files import current, read_arrays, read_json, write_arrays, write_json
 from bilstm_theano.recurrent.cell import Cell

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from aesara import tensor
 from aesara.tensor import TensorVariable as Tensor
 
+from bilstm_theano.compiler.frontend.dropout import Dropout
 from bilstm_theano.debug.naming import named
-from bilstm_theano.fusion.dropout import Dropout
 from bilstm_theano.recurrent.layer import Recurrent, Run
 
 

@@ -9,6 +9,8 @@ from aesara.graph import Apply, Op
 from aesara.raise_op import CheckAndRaise
 from aesara.tensor import TensorVariable
 
+from bilstm_theano.compiler.frontend.reader import Reader, Reading, read, sizes_array
+from bilstm_theano.compiler.ir.build import apply
 from bilstm_theano.errors import UserError
 
 
@@ -45,6 +47,20 @@ class CountSteps(Op):
 
     def grad(self, inputs: list[TensorVariable], _: list[TensorVariable]) -> list[TensorVariable]:
         return [DisconnectedType()() for _ in inputs]
+
+
+@read.register
+def _count_steps(op: CountSteps, reader: Reader, node: Apply) -> list[Reading] | None:
+    """The same conditions in a compiled function, which calls `perform` only to explain them."""
+    if (shape := reader.known(node.inputs[0])) is None:
+        return None
+    reader.shapes.require_equal(shape[-1], op.n_in)
+    for size in shape:
+        reader.shapes.require_at_least(size, 1)
+    for mask in reader.values(node.inputs[1:]):
+        mask = reader.shapes.fitted(mask, tuple(shape[:-1]))
+        reader.check(apply("or", apply("eq", mask, 0), apply("eq", mask, 1)))
+    return [sizes_array(shape[0])]
 
 
 def checked_state(

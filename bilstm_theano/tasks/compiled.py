@@ -5,9 +5,10 @@ from collections.abc import Callable
 from aesara.compile import SharedVariable
 from aesara.graph.basic import Constant, graph_inputs
 
+from bilstm_theano.compiler.frontend.function import function
+from bilstm_theano.compiler.frontend.fuse import fuse
+from bilstm_theano.compiler.frontend.plain import compiling
 from bilstm_theano.features.batches import Batch
-from bilstm_theano.fusion.function import compiling, function
-from bilstm_theano.fusion.fuse import fuse
 from bilstm_theano.networks.network import Network
 
 

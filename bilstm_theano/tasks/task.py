@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 
+from bilstm_theano.compiler.runtime.together import map_together
 from bilstm_theano.data.builtin.demos import Recipe
 from bilstm_theano.data.corpus import Corpus
 from bilstm_theano.data.text.cutting import TextStyle
@@ -15,7 +16,6 @@ from bilstm_theano.errors import UserError
 from bilstm_theano.features.batches import Batch, Encoded, batch_indices
 from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.features.schema import Schema
-from bilstm_theano.fusion.together import map_together
 from bilstm_theano.heads.decode_options import DecodeOptions
 from bilstm_theano.heads.head import Dev, Head, Question, Record, Records, Run, SecondHead
 from bilstm_theano.inputs.input import Cutting, Given, Input, is_blank

@@ -5,10 +5,10 @@ from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from bilstm_theano.compiler.runtime.threads import set_threads, thread_count
 from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.errors import UserError
 from bilstm_theano.features.model_options import ModelOptions
-from bilstm_theano.fusion.threads import set_threads, thread_count
 from bilstm_theano.metrics.scores import Scores
 from bilstm_theano.model.model import Model, load
 from bilstm_theano.options import build, flag

@@ -1,111 +1,100 @@
-"""A network's loss and gradients, from one compiled function."""
+"""Gradients as an optimiser wants them: sparse for tables, clipped, and known to be finite."""
 
 from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import aesara
 import numpy as np
+from aesara import tensor
 from aesara.compile import SharedVariable
-from aesara.graph.basic import Apply, io_toposort
-from aesara.tensor import TensorVariable
-from aesara.tensor.subtensor import AdvancedSubtensor, AdvancedSubtensor1
+from aesara.graph import Apply, Op
+from aesara.graph.basic import io_toposort
+from aesara.raise_op import CheckAndRaise
+from aesara.tensor import TensorVariable as Tensor
+from aesara.tensor.subtensor import AdvancedSubtensor, AdvancedSubtensor1, advanced_inc_subtensor1
 
-from bilstm_theano.fusion.function import function
-from bilstm_theano.fusion.fuse import fuse, unfused
-from bilstm_theano.fusion.rows import add_rows
-from bilstm_theano.networks.network import Network
-from bilstm_theano.training.layout import Layout
-
-Rows = tuple[np.ndarray, np.ndarray]  # ids (n,) and the gradient of each one's row (n, width)
-
-
-@dataclass(frozen=True)
-class Gradients:
-    """Sums over a batch. A table has gradients only for the rows that were read, each once."""
-
-    loss: float
-    dense: np.ndarray  # flat, as in the layout
-    sparse: dict[str, Rows]
-
-    def norm(self) -> float:
-        arrays = [self.dense, *(rows for _, rows in self.sparse.values())]
-        squares = sum(float(np.vdot(array, array)) for array in arrays)
-        if squares == np.inf:  # huge gradients can still be clipped, if they are finite
-            squares = sum(float(np.square(array, dtype=np.float64).sum()) for array in arrays)
-        return squares**0.5
+from bilstm_theano.compiler.frontend.reader import Reader, read
+from bilstm_theano.compiler.ir import build
+from bilstm_theano.compiler.ir.graph import Node
+from bilstm_theano.compiler.ir.meanings import first_places
 
 
-class GradientFunction:
-    def __init__(self, network: Network, fused: bool):
-        graph = network.graph(training=True)
-        loss = fuse(graph.loss) if fused else graph.loss
-        self.left_unfused = unfused(loss) if fused else []
-        self._inputs = list(graph.inputs)
-        self._lookups = _table_lookups(loss, network.params)
-        shapes = {
-            name: param.get_value(borrow=True).shape for name, param in network.params.items()
-        }
-        self.layout = Layout(shapes, self._lookups)
-        self._dense = np.empty(self.layout.dense_size, np.float32)
-        self._slots = {name: np.empty(shapes[name][0], np.intp) for name in self._lookups}
+class Rows(NamedTuple):
+    """The gradient of a table of which only some rows were read."""
 
-        lookups = [node for nodes in self._lookups.values() for node in nodes]
-        dense = [network.params[name] for name in self.layout.dense]
-        targets = [*dense, *(node.out for node in lookups)]
-        gradients = aesara.grad(loss, targets, disconnected_inputs="ignore")
-        outputs = [loss, *gradients[: len(dense)]]
-        for node, rows in zip(lookups, gradients[len(dense) :], strict=True):
-            outputs += [node.inputs[1], rows]
-        self._function = function(list(graph.inputs.values()), outputs, on_unused_input="ignore")
-
-    def __call__(self, batch: Mapping[str, np.ndarray]) -> Gradients:
-        """The result holds until the next call."""
-        results = iter(self._function(*(batch[name] for name in self._inputs)))
-        loss = float(next(results))
-        np.concatenate([next(results).reshape(-1) for _ in self.layout.dense], out=self._dense)
-        sparse = {
-            name: self.merge_rows(name, [(next(results), next(results)) for _ in nodes])
-            for name, nodes in self._lookups.items()
-        }
-        return Gradients(loss, self._dense, sparse)
-
-    def zeros(self) -> Gradients:
-        """The gradients of no examples."""
-        sparse = {name: self.merge_rows(name, []) for name in self._lookups}
-        return Gradients(0.0, np.zeros_like(self._dense), sparse)
-
-    def merge_rows(self, table: str, parts: list[Rows]) -> Rows:
-        """Add up the gradients of equal ids."""
-        ids = np.concatenate([np.empty(0, np.intp), *(part[0] for part in parts)])
-        # One position of each id wins its slot: np.unique without the sort.
-        slots, positions = self._slots[table], np.arange(len(ids))
-        slots[ids] = positions
-        distinct = ids[slots[ids] == positions]
-        slots[distinct] = positions[: len(distinct)]
-        total = np.zeros((len(distinct), self.layout.shapes[table][1]), np.float32)
-        for part_ids, rows in parts:
-            add_rows(total, slots[part_ids], rows)
-        return distinct, total
+    ids: Tensor  # (n,)
+    values: Tensor  # (n, width)
 
 
-def _table_lookups(
-    loss: TensorVariable, params: Mapping[str, SharedVariable]
-) -> dict[str, list[Apply]]:
-    """The matrices that are read only as `table[ids]`, if at all, with the nodes that do so."""
+Gradient: TypeAlias = Tensor | Rows
+
+
+def gradients_of(loss: Tensor, params: Sequence[SharedVariable]) -> list[Gradient]:
+    """A matrix that is read only as `table[ids]` gets `Rows`."""
     readers = defaultdict(list)
     for node in io_toposort([], [loss]):
         for variable in node.inputs:
             readers[variable].append(node)
-    return {
-        name: readers[param]
-        for name, param in params.items()
-        if param.ndim == 2 and all(map(_is_lookup, readers[param]))
-    }
+    tables = {p for p in params if p.ndim == 2 and readers[p] and all(map(_is_lookup, readers[p]))}
+    targets = [[node.out for node in readers[p]] if p in tables else [p] for p in params]
+    flat = [each for own in targets for each in own]
+    found = dict(zip(flat, aesara.grad(loss, flat, disconnected_inputs="ignore"), strict=True))
+
+    def rows(lookups: list[Tensor], table: SharedVariable) -> Rows:
+        ids = [each.owner.inputs[1].flatten().astype("int64") for each in lookups]
+        values = [found[each].reshape((-1, table.shape[1])) for each in lookups]
+        return Rows(tensor.concatenate(ids), tensor.concatenate(values))
+
+    return [
+        rows(own, p) if p in tables else found[p] for p, own in zip(params, targets, strict=True)
+    ]
+
+
+def merged(gradient: Gradient, param: SharedVariable) -> Gradient:
+    """With each id once, and the sum of its rows."""
+    if not isinstance(gradient, Rows):
+        return gradient
+    ids, values = gradient
+    first = _FirstPlaces()(ids, param.shape[0])
+    is_first = tensor.eq(first, tensor.arange(ids.shape[0]))
+    (kept,) = is_first.nonzero()
+    slots = (tensor.cumsum(is_first.astype("int64")) - 1)[first]
+    zeros = tensor.zeros((kept.shape[0], values.shape[1]), values.dtype)
+    return Rows(ids[kept], advanced_inc_subtensor1(zeros, values, slots))
+
+
+def clipping_factor(gradients: Sequence[Gradient], clip: float, loss: Tensor | None) -> Tensor:
+    """What brings their joint norm down to `clip`. Computing it fails unless all is finite."""
+    arrays = [each.values if isinstance(each, Rows) else each for each in gradients]
+    norm = tensor.sqrt(
+        tensor.add(*(tensor.square(each.astype("float64")).sum() for each in arrays))
+    )
+    is_finite = abs(norm if loss is None else norm + loss) < np.inf
+    factor = clip / tensor.maximum(norm, clip) if clip else tensor.ones(())
+    message = "the loss or a gradient is not finite, so no weight was changed"
+    return CheckAndRaise(FloatingPointError, message)(factor, is_finite)
 
 
 def _is_lookup(node: Apply) -> bool:
-    if not isinstance(node.op, AdvancedSubtensor | AdvancedSubtensor1) or len(node.inputs) != 2:
-        return False
-    ids = node.inputs[1]
-    return ids.ndim == 1 and "int" in ids.dtype
+    is_indexing = isinstance(node.op, AdvancedSubtensor | AdvancedSubtensor1)
+    return is_indexing and len(node.inputs) == 2 and "int" in getattr(node.inputs[1], "dtype", "")
+
+
+class _FirstPlaces(Op):
+    """For each id into a table of some length, the first position that names the same row."""
+
+    __props__ = ()
+
+    def make_node(self, ids: Tensor, length: Tensor) -> Apply:
+        return Apply(self, [ids, length], [tensor.lvector()])
+
+    def perform(self, node: Apply, inputs: list[np.ndarray], outputs: list[list[Any]]) -> None:
+        outputs[0][0] = first_places(None, inputs[0] % inputs[1])
+
+
+@read.register
+def _first_places(op: _FirstPlaces, reader: Reader, node: Apply) -> list[Node]:
+    ids, limit = reader.value(node.inputs[0]), reader.size(node.inputs[1])
+    ids = build.apply("in_range", ids, build.with_rank(build.size_value(limit), 1))
+    return [Node("first_places", [ids], "int64", ids.shape, limit=limit)]

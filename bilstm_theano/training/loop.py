@@ -9,23 +9,24 @@ from collections.abc import Callable
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from bilstm_theano.compiler.runtime.memory import aligned
 from bilstm_theano.data.corpus import Corpus
 from bilstm_theano.errors import UserError
 from bilstm_theano.features.batches import batch_indices
 from bilstm_theano.metrics.scores import Scores
-from bilstm_theano.model.saving import frozen, get_weights, set_weights
+from bilstm_theano.model.saving import frozen, get_weights, rounded, set_weights
 from bilstm_theano.tasks.task import Task
 from bilstm_theano.terminal import note
 from bilstm_theano.training.folder import RunFolder
-from bilstm_theano.training.gradients import GradientFunction
 from bilstm_theano.training.inspection import ADVICE, first_batch_table, nonfinite_message
 from bilstm_theano.training.interrupts import deferred_interrupts
-from bilstm_theano.training.layout import Weights
-from bilstm_theano.training.optimizers import OPTIMIZERS, WeightAverage
+from bilstm_theano.training.optimizers import WeightAverage
 from bilstm_theano.training.progress import Progress, dev_scores, scores_text
 from bilstm_theano.training.ranks import Ranks
+from bilstm_theano.training.step import TrainingStep
 from bilstm_theano.training.train_options import RunOptions, TrainOptions
 
+Weights = dict[str, np.ndarray]  # by the model's names
 REPORT_SECONDS = 10  # between lines of progress in a long epoch
 _ORDER, _DROPOUT = 1, 2  # separate streams of random numbers
 
@@ -45,31 +46,24 @@ class Trainer:
         self.ranks, self.say = ranks, say
         self.encoded = task.encode(train)
         self.progress = Progress(options.lr)
-        self.gradients_of = GradientFunction(task.network, fused)
-        for scan in self.gradients_of.left_unfused:
-            say(f"Training will be slow, because {scan}.")
-        self.layout = self.gradients_of.layout
         self.best = get_weights(task)
-        blocks = self.layout.blocks(self.best)
-        self.weights = self.layout.views(blocks)
-        self.optimizer = OPTIMIZERS[options.optimizer](blocks)
+        self.weights = {name: aligned(array) for name, array in self.best.items()}
+        set_weights(task, self.weights)
+        self.step = TrainingStep(task.network, options, ranks, fused)
+        for scan in self.step.left_unfused:
+            say(f"Training will be slow, because {scan}.")
         horizon = options.average * math.ceil(len(train) / options.batch_size)
-        self.average = WeightAverage(blocks, horizon) if horizon else None
+        self.average = WeightAverage(task.params, horizon) if horizon else None
 
     def state(self) -> Weights:
         """Every array that training changes, by the name it has in a checkpoint."""
-        groups = {"weights": self.optimizer.weights, **self.optimizer.moments}
-        if self.average:
-            groups["average"] = self.average.values
-        return {
-            f"{group}/{name}": array
-            for group, blocks in groups.items()
-            for name, array in self.layout.views(blocks).items()
-        }
+        groups = {"weights": self.weights, "average": self.average.values if self.average else {}}
+        own = {f"{group}/{name}": each for group in groups for name, each in groups[group].items()}
+        return own | self.step.moments
 
     def run(self, run: RunOptions, folder: RunFolder | None) -> None:
         """Train until done, and leave the best weights in the task. Only rank 0 has a folder."""
-        set_weights(self.task, self.weights)
+        self.step.go_on_from(self.progress.step)
         if run.debug and self.ranks.rank == 0:
             note(first_batch_table(self.task, self._batch(self._batches()[0])), sys.stdout)
         with (
@@ -114,21 +108,18 @@ class Trainer:
     def _step(self, indices: np.ndarray) -> float:
         """One update, from the mean loss of these examples. Returns their summed loss."""
         share = indices[self.ranks.rank :: self.ranks.size]
-        own = self.gradients_of(self._batch(share)) if len(share) else self.gradients_of.zeros()
-        gradients = self.ranks.total_gradients(own, self.gradients_of)
-        norm = gradients.norm()
-        if not math.isfinite(gradients.loss + norm):
-            raise self._not_finite(indices)
-        scale = 1 / len(indices)
-        if 0 < self.options.clip < scale * norm:
-            scale = self.options.clip / norm
+        try:
+            loss = self.step(
+                self._batch(share) if len(share) else None, len(indices), self.progress.lr
+            )
+        except FloatingPointError:
+            raise self._not_finite(indices) from None
         self.progress.step += 1
-        self.optimizer.update(gradients, scale, self.progress.lr, self.progress.step)
-        return gradients.loss
+        return loss
 
     def _end_epoch(self, folder: RunFolder | None) -> None:
         progress = self.progress
-        candidate = frozen(self._finite_weights())
+        candidate = frozen(rounded(self._finite_weights()))
         progress.end_epoch(len(self.train), self._score(candidate), self.options)
         line = progress.history[-1]
         is_best = progress.best_epoch == line["epoch"]
@@ -165,7 +156,7 @@ class Trainer:
 
     def _finite_weights(self) -> Weights:
         """What is scored and saved. The last update may itself have overflowed."""
-        weights = self.layout.views(self.average.values) if self.average else self.weights
+        weights = self.average.values if self.average else self.weights
         for name, array in weights.items():
             if not np.isfinite(array).all():
                 raise UserError(f"{name} overflowed in epoch {self.progress.epoch}. {ADVICE}")

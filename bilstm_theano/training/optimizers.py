@@ -1,90 +1,124 @@
-"""Update rules, each written once as Aesara expressions and run as an in-place kernel."""
+"""Update rules in Lasagne's manner: each gives the `updates` of a function."""
 
 import math
+from collections import OrderedDict
+from collections.abc import Callable, Mapping, Sequence
 
+import aesara
 import numpy as np
 from aesara import tensor
+from aesara.compile import SharedVariable
+from aesara.tensor import TensorVariable as Tensor
+from aesara.tensor.subtensor import advanced_set_subtensor1, advanced_subtensor1
 
-from bilstm_theano.fusion.elementwise import ElementwiseKernel
-from bilstm_theano.training.gradients import Gradients
-from bilstm_theano.training.layout import DENSE, Blocks
+from bilstm_theano.compiler.frontend.function import function
+from bilstm_theano.compiler.runtime.memory import aligned, zeros
+from bilstm_theano.errors import UserError
+from bilstm_theano.training.gradients import Gradient, Rows, clipping_factor, gradients_of, merged
 
-
-class Optimizer:
-    """Changes `weights` in place. Of a table, only the rows that a batch read are touched."""
-
-    kernel: ElementwiseKernel  # (scale, rate, gradient, weight, *moments) -> (weight, *moments)
-
-    def __init__(self, weights: Blocks, *moment_names: str):
-        self.weights = weights
-        self.moments = {moment: _zeros_like(weights) for moment in moment_names}
-
-    def rate(self, lr: float, step: int) -> float:
-        return lr
-
-    def update(self, gradients: Gradients, scale: float, lr: float, step: int) -> None:
-        """Take step number `step`, from 1, along the gradients times `scale`."""
-        scalars = np.array(scale, np.float32), np.array(self.rate(lr, step), np.float32)
-        groups = [self.weights, *self.moments.values()]
-        state = [group[DENSE] for group in groups]
-        self.kernel(*scalars, gradients.dense, *state, out=state)
-        for name, (ids, gradient) in gradients.sparse.items():
-            rows = [group[name].take(ids, axis=0) for group in groups]
-            state = [array.reshape(-1) for array in rows]
-            self.kernel(*scalars, gradient.reshape(-1), *state, out=state)
-            for group, array in zip(groups, rows, strict=True):
-                group[name][ids] = array
+Updates = OrderedDict[SharedVariable, Tensor]
 
 
-class SGD(Optimizer):
-    def __init__(self, weights: Blocks):
-        super().__init__(weights)
-        scale, rate = tensor.fscalars(2)
-        gradient, w = tensor.fvectors(2)
-        self.kernel = ElementwiseKernel([scale, rate, gradient, w], [w - rate * (scale * gradient)])
+def sgd(
+    loss_or_grads: Tensor | Sequence[Gradient],
+    params: Sequence[SharedVariable],
+    learning_rate: float | Tensor,
+    *,
+    clip: float = 0,
+) -> Updates:
+    """`w - learning_rate · g`. See `adam` for clipping and for tables."""
+
+    def rule(g: Tensor, w: Tensor) -> list[Tensor]:
+        return [w - tensor.cast(learning_rate, w.dtype) * g]
+
+    return _updates(loss_or_grads, params, clip, rule, moments=[])
 
 
-class Adam(Optimizer):
-    BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-8
+def adam(
+    loss_or_grads: Tensor | Sequence[Gradient],
+    params: Sequence[SharedVariable],
+    learning_rate: float | Tensor = 0.001,
+    beta1: float = 0.9,
+    beta2: float = 0.999,
+    epsilon: float = 1e-8,
+    *,
+    clip: float = 0,
+) -> Updates:
+    """Adam (Kingma and Ba, 2015).
 
-    def __init__(self, weights: Blocks):
-        super().__init__(weights, "mean", "square")
-        scale, rate = tensor.fscalars(2)
-        gradient, w, m_, v_ = tensor.fvectors(4)
-        g = scale * gradient
-        m = m_ + np.float32(1 - self.BETA_1) * (g - m_)
-        v = v_ + np.float32(1 - self.BETA_2) * (g * g - v_)
-        change = rate * m / (tensor.sqrt(v) + np.float32(self.EPSILON))
-        self.kernel = ElementwiseKernel([scale, rate, gradient, w, m_, v_], [w - change, m, v])
+    Gradients whose joint norm exceeds `clip` are scaled down to it. If they or the loss are not
+    finite, the call raises FloatingPointError and changes nothing. Of a matrix that is read only
+    as `table[ids]`, only those rows and their moments change.
+    """
+    count = aesara.shared(np.zeros((), "int64"), name="count")
+    t = (count + 1).astype("float32")
+    # Both moments start at zero, which this corrects by 1 - βᵗ.
+    first, second = (-tensor.expm1(t * np.float32(math.log(b))) if b else 1 for b in (beta1, beta2))
+    rate = learning_rate * tensor.sqrt(second) / first
 
-    def rate(self, lr: float, step: int) -> float:
-        """Both moments start at zero, which this corrects."""
-        return lr * math.sqrt(1 - self.BETA_2**step) / (1 - self.BETA_1**step)
+    def rule(g: Tensor, w: Tensor, m_: Tensor, v_: Tensor) -> list[Tensor]:
+        number = np.dtype(w.dtype).type
+        m = m_ + number(1 - beta1) * (g - m_)
+        v = v_ + number(1 - beta2) * (g * g - v_)
+        return [w - rate.astype(w.dtype) * m / (tensor.sqrt(v) + number(epsilon)), m, v]
+
+    return _updates(loss_or_grads, params, clip, rule, ["mean", "square"]) | {count: count + 1}
 
 
-OPTIMIZERS = {"adam": Adam, "sgd": SGD}
+OPTIMIZERS: dict[str, Callable[..., Updates]] = {"adam": adam, "sgd": sgd}
+
+
+def _updates(
+    loss_or_grads: Tensor | Sequence[Gradient],
+    params: Sequence[SharedVariable],
+    clip: float,
+    rule: Callable[..., list[Tensor]],
+    moments: Sequence[str],
+) -> Updates:
+    """`rule(gradient, weight, *moments)` gives the new weight and moments."""
+    loss = None if isinstance(loss_or_grads, Sequence) else loss_or_grads
+    gradients = list(loss_or_grads) if loss is None else gradients_of(loss, params)
+    if len(gradients) != len(params) or len(set(params)) != len(params) or not params:
+        raise UserError("an optimiser takes one or more distinct weights, and a gradient for each")
+    gradients = list(map(merged, gradients, params))
+    factor, updates = clipping_factor(gradients, clip, loss), Updates()
+    for param, g in zip(params, gradients, strict=True):
+        state, scale = (
+            [param, *(_moment(name, param) for name in moments)],
+            factor.astype(param.dtype),
+        )
+        if isinstance(g, Rows):
+            rows = rule(scale * g.values, *(advanced_subtensor1(each, g.ids) for each in state))
+            new = [advanced_set_subtensor1(*pair, g.ids) for pair in zip(state, rows, strict=True)]
+        else:
+            new = rule(scale * g.astype(param.dtype), *state)
+        updates.update(zip(state, new, strict=True))
+    return updates
+
+
+def _moment(name: str, param: SharedVariable) -> SharedVariable:
+    shape = param.get_value(borrow=True).shape
+    moment = aesara.shared(zeros(shape, param.dtype), name, borrow=True, shape=param.type.shape)
+    moment.tag.param = param
+    return moment
 
 
 class WeightAverage:
     """An exponential moving average of the weights, over about `horizon` steps."""
 
-    def __init__(self, weights: Blocks, horizon: float):
-        self.weights, self.horizon = weights, horizon
-        self.values = {name: array.copy() for name, array in weights.items()}
+    def __init__(self, params: Mapping[str, SharedVariable], horizon: float):
+        self.horizon = horizon
         # A refresh reads whole tables, so it must grow rarer as the corpus grows.
         self.interval = max(4, int(horizon / 16))
+        self.values = {
+            name: aligned(param.get_value(borrow=True)) for name, param in params.items()
+        }
+        means = [aesara.shared(array, borrow=True) for array in self.values.values()]
         share = tensor.fscalar()
-        w, mean = tensor.fvectors(2)
-        self._kernel = ElementwiseKernel([share, w, mean], [mean + share * (w - mean)])
+        pairs = zip(means, params.values(), strict=True)
+        self._move = function([share], updates=[(m, m + share * (w - m)) for m, w in pairs])
 
     def refresh(self, step: int) -> None:
         """Call this every `interval` steps."""
         horizon = min(self.horizon, step / 4)  # early weights are poor, and are soon forgotten
-        share = np.array(-math.expm1(-self.interval / horizon), np.float32)
-        for name, array in self.values.items():
-            mean = array.reshape(-1)
-            self._kernel(share, self.weights[name].reshape(-1), mean, out=[mean])
-
-
-def _zeros_like(weights: Blocks) -> Blocks:
-    return {name: np.zeros(array.shape, np.float32) for name, array in weights.items()}
+        self._move(np.array(-math.expm1(-self.interval / horizon), np.float32))

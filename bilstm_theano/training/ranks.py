@@ -1,16 +1,16 @@
 """Data-parallel training: every rank takes a share of each batch and makes the same update."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import joblib
 import numpy as np
 
+from bilstm_theano.compiler.runtime.threads import thread_count
 from bilstm_theano.errors import UserError
-from bilstm_theano.fusion.threads import thread_count
-from bilstm_theano.training.gradients import GradientFunction, Gradients
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Comm
@@ -29,7 +29,8 @@ class Ranks:
     def total(self, number: float) -> float:
         return number
 
-    def total_gradients(self, own: Gradients, function: GradientFunction) -> Gradients:
+    def total_gradients(self, own: list[np.ndarray], are_rows: Sequence[bool]) -> list[np.ndarray]:
+        """Each array summed over the ranks or, if it holds a table's ids or rows, joined."""
         return own
 
     def wait(self) -> None:
@@ -50,14 +51,16 @@ class MpiRanks(Ranks):
     def total(self, number: float) -> float:
         return float(self._sum(np.array([number], np.float64))[0])
 
-    def total_gradients(self, own: Gradients, function: GradientFunction) -> Gradients:
-        dense = self._sum(own.dense)
-        losses, tables = zip(*self.world.allgather((own.loss, own.sparse)), strict=True)
-        sparse = {
-            name: function.merge_rows(name, [of_rank[name] for of_rank in tables])
-            for name in own.sparse
-        }
-        return Gradients(sum(losses), dense, sparse)
+    def total_gradients(self, own: list[np.ndarray], are_rows: Sequence[bool]) -> list[np.ndarray]:
+        # One exchange of each kind, however many weights there are.
+        dense = [array for array, is_rows in zip(own, are_rows, strict=True) if not is_rows]
+        flat = self._sum(np.concatenate([array.reshape(-1) for array in dense]))
+        sums = iter(np.split(flat, np.cumsum([array.size for array in dense])))
+        rows = map(
+            np.concatenate, zip(*self.world.allgather(list(compress(own, are_rows))), strict=True)
+        )
+        pairs = zip(own, are_rows, strict=True)
+        return [next(rows) if is_rows else next(sums).reshape(a.shape) for a, is_rows in pairs]
 
     def _sum(self, array: np.ndarray) -> np.ndarray:
         total = np.empty_like(array)

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from bilstm_theano import __version__
+from bilstm_theano.compiler.runtime.threads import thread_count
 from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.errors import UserError
 from bilstm_theano.features.model_options import PRETRAINED
 from bilstm_theano.features.pretrained.hub import is_hub_name
-from bilstm_theano.fusion.threads import thread_count
 from bilstm_theano.model.files import read_json
 from bilstm_theano.options import flag, option_names
 from bilstm_theano.training.folder import CHECKPOINT, HISTORY, RECORD, RunFolder
@@ -20,7 +20,7 @@ from bilstm_theano.training.train_options import SPLIT_NAMES, RunOptions
 
 Record = dict[str, Any]
 
-_LIBRARIES = ("aesara", "numba", "numpy", "safetensors")
+_LIBRARIES = ("aesara", "llvmlite", "numpy", "safetensors")
 _ABOUT_THE_RUN = set(option_names(RunOptions))
 # What the reader is told matters only through the data's hashes.
 _MAY_CHANGE = {"epochs", "patience", *SPLIT_NAMES, *option_names(ReadOptions)}

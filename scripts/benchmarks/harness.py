@@ -24,7 +24,7 @@ def layer_batches(batch: int, n_in: int, ragged: bool) -> list[tuple[np.ndarray,
     return batches
 
 
-def seconds_per_call(call: Callable[..., Any], calls: Sequence[Any], budget: float = 0.7) -> float:
+def seconds_per_call(call: Callable[..., Any], calls: Sequence[Any], budget: float = 0.25) -> float:
     """The median over passes through `calls`, after two passes to warm up."""
     passes: list[float] = []
     while len(passes) < 5 or sum(passes[2:]) < budget:

@@ -11,7 +11,8 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,14 +20,19 @@ from waiting import start_up_rows
 
 from bilstm_theano.terminal import note, table
 
-SHAPES = [(16, 50, 64), (32, 100, 128), (64, 300, 256)]  # B, n_in, n_h
-LAYERS = [  # title, peers, cell, ragged, train
-    ("BiLSTM, ragged / PyTorch", ["torch"], "lstm", True, True),
-    ("BiLSTM, equal lengths / PyTorch", ["torch"], "lstm", False, True),
-    ("BiGRU, ragged / PyTorch", ["torch"], "gru", True, True),
-    ("BiLSTM, ragged / JAX, same cell", ["jax"], "lstm", True, True),
-    ("BiLSTM forward, ragged / ONNX Runtime or PyTorch", ["onnx", "torch"], "lstm", True, False),
+SHAPES = [(16, 50, 64), (32, 100, 128), (23, 77, 150), (64, 300, 256)]  # B, n_in, n_h
+TORCH, JAX, ONNX = (("torch_layer", {}), ("jax_layer", {}), ("onnx_layer", {}))  # type: ignore[var-annotated]
+INT8 = [(name, {"int8": True}) for name in ("torch_layer", "onnx_layer")]
+LAYERS: list[tuple[str, list[Any], str, list[bool], bool]] = [  # title, peers, cell, ragged, train
+    ("BiLSTM, ragged / PyTorch", [TORCH], "lstm", [True], True),
+    ("BiLSTM, equal lengths / PyTorch", [TORCH], "lstm", [False], True),
+    ("BiGRU / PyTorch", [TORCH], "gru", [True, False], True),
+    ("BiLSTM / JAX, same cell", [JAX], "lstm", [True, False], True),
+    ("BiLSTM forward / ONNX Runtime or PyTorch", [ONNX, TORCH], "lstm", [True], False),
+    ("BiLSTM forward / the same in int8", INT8, "lstm", [True], False),
 ]
+CELLS = {"mingru": 128, "slstm": 128, "mlstm": 64, "lru": 128, "norm_lstm": 128}  # with n_h
+PRECISIONS = ["float32", "int16"]
 MODELS: list[tuple[str, str, dict[str, Any]]] = [
     ("tagger epoch, words and softmax", "train", {"work": "tagger"}),
     ("tagger epoch, CRF and characters", "train", {"work": "crf"}),
@@ -56,69 +62,77 @@ class Side:
 
     def seconds(self, function: str, **arguments: Any) -> float:
         assert self.process.stdin and self.process.stdout
-        time.sleep(0.3)  # until the other side's threads have stopped spinning
+        time.sleep(0.05)  # until the other side's threads have stopped spinning
         print(json.dumps([function, arguments]), file=self.process.stdin, flush=True)
         return float(self.process.stdout.readline())
 
 
-def compared(title: str, ours: float, peer: float) -> Row:
-    note(f"{title}: {peer / ours:.2f}x")
-    return [title, f"{1000 * ours:,.2f}", f"{1000 * peer:,.2f}", f"{peer / ours:.2f}x"]
+Times = tuple[float, list[float]]  # the peer's, and ours in each precision
+
+
+def in_turns(
+    ours: Side, peer: Side, rounds: int, mine: str, theirs: list[Any], **work: Any
+) -> Times:
+    """Each side's best, of the faster of the peers `theirs`."""
+    own, other = [], []
+    for _ in range(rounds):
+        own.append([ours.seconds(mine, precision=each, **work) for each in PRECISIONS])
+        other += [peer.seconds(name, **work, **options) for name, options in theirs]
+    return min(other), list(map(min, zip(*own, strict=True)))
+
+
+def compared(title: str, times: Times) -> Row:
+    peer, ours = times
+    cells = [cell for each in ours for cell in (f"{1000 * each:,.2f}", f"{peer / each:.2f}x")]
+    note(f"{title}: {1000 * peer:,.2f} against {' '.join(cells)}")
+    return [title, f"{1000 * peer:,.2f}", *cells]
+
+
+def with_mean(rows: Iterable[tuple[str, Times]]) -> Iterator[Row]:
+    ratios = []
+    for title, (peer, ours) in rows:
+        ratios.append([peer / each for each in ours])
+        yield compared(title, (peer, ours))
+    means = map(statistics.geometric_mean, zip(*ratios, strict=True))
+    yield ["  geometric mean", "", *(cell for mean in means for cell in ("", f"{mean:.2f}x"))]
 
 
 def layer_rows(ours: Side, peer: Side, rounds: int) -> Iterator[Row]:
-    for title, peers, cell, ragged, train in LAYERS:
-        ratios = []
-        for batch, n_in, n_h in SHAPES:
-            work = {
-                "cell": cell,
-                "batch": batch,
-                "n_in": n_in,
-                "n_h": n_h,
-                "ragged": ragged,
-                "train": train,
-            }
-            mine, theirs = [], []
-            for _ in range(rounds):
-                mine.append(ours.seconds("ours_layers.layer", **work))
-                theirs += [peer.seconds(f"peer_layers.{name}_layer", **work) for name in peers]
-            ratios.append(min(theirs) / min(mine))
-            yield compared(f"{title}: {batch}, {n_in}, {n_h}", min(mine), min(theirs))
-        yield ["  geometric mean", "", "", f"{statistics.geometric_mean(ratios):.2f}x"]
+    for title, peers, cell, kinds, train in LAYERS:
+        theirs = [(f"peer_layers.{name}", options) for name, options in peers]
+        timed = partial(in_turns, ours, peer, rounds, "ours_layers.layer", theirs, cell=cell)
+        yield from with_mean(
+            (
+                f"{title}: {batch}, {n_in}, {n_h}" + ", equal" * (len(kinds) > 1 and not ragged),
+                timed(batch=batch, n_in=n_in, n_h=n_h, ragged=ragged, train=train),
+            )
+            for ragged in kinds
+            for batch, n_in, n_h in SHAPES
+        )
 
 
-def peak_rows(ours: Side, rounds: int) -> Iterator[Row]:
-    batch, n_in, n_h = SHAPES[-1]
-    work = {
-        "cell": "lstm",
-        "batch": batch,
-        "n_in": n_in,
-        "n_h": n_h,
-        "ragged": False,
-        "train": True,
-    }
-    # Inputs get no gradient, so their products are done twice and the recurrent ones three times.
-    multiply_adds = 25 * batch * 2 * (2 * 4 * n_in * n_h + 3 * 5 * n_h * n_h)
-    mine = min(ours.seconds("ours_layers.layer", **work) for _ in range(rounds))
-    peak = min(ours.seconds("ours_layers.peak", multiply_adds=multiply_adds) for _ in range(rounds))
-    title = f"largest equal-length batch / the peak of {2 * multiply_adds / peak / 1e9:.0f} GFLOP/s"
-    yield compared(title, mine, peak)
+def cell_rows(ours: Side, peer: Side, rounds: int) -> Iterator[Row]:
+    theirs: list[Any] = [(f"peer_layers.{name}_layer", {}) for name in ("jax", "torch_loop")]
+    timed = partial(in_turns, ours, peer, rounds, "ours_layers.layer", theirs, batch=32, n_in=100)
+    return with_mean(
+        (
+            f"{cell}, {'ragged' if ragged else 'equal lengths'} / JAX or PyTorch",
+            timed(cell=cell, n_h=n_h, ragged=ragged, train=True),
+        )
+        for cell, n_h in CELLS.items()
+        for ragged in (True, False)
+    )
 
 
 def model_rows(ours: Side, peer: Side, rounds: int, data: str) -> Iterator[Row]:
-    for title, function, arguments in MODELS:
-        times = [
-            [
-                side.seconds(f"{module}.{function}", data=data, **arguments)
-                for side, module in [(ours, "ours_models"), (peer, "peer_models")]
-            ]
-            for _ in range(rounds)
-        ]
-        yield compared(f"{title} / PyTorch", *map(min, zip(*times, strict=True)))
+    for title, name, work in MODELS:
+        theirs: list[Any] = [(f"peer_models.{name}", {})]
+        times = in_turns(ours, peer, rounds, f"ours_models.{name}", theirs, data=data, **work)
+        yield compared(f"{title} / PyTorch", times)
 
 
 def main() -> None:
-    groups = ["layers", "peak", "models", "start"]
+    groups = ["layers", "cells", "models", "start"]
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
@@ -132,13 +146,17 @@ def main() -> None:
     ours, peer = Side(sys.executable, "ours", {}), Side(args.peers, "peer", PEER_ENVIRONMENT)
     rows = {
         "layers": layer_rows(ours, peer, args.rounds),
-        "peak": peak_rows(ours, args.rounds),
+        "cells": cell_rows(ours, peer, args.rounds),
         "models": model_rows(ours, peer, args.rounds, args.data),
         "start": start_up_rows(args.data),
     }
     print(
         table(
-            ["work", "ours, ms", "peer, ms", "ratio"],
+            [
+                "work",
+                "peer, ms",
+                *(f"{name}{unit}" for name in PRECISIONS for unit in (", ms", "")),
+            ],
             [row for name in args.only for row in rows[name]],
         )
     )

@@ -12,10 +12,10 @@ COMMAND = [sys.executable, "-m", "bilstm_theano"]
 FIRST_STEP = """
 import os, sys
 from bilstm_theano.cli.main import main
-from bilstm_theano.training.optimizers import Optimizer
+from bilstm_theano.training.step import TrainingStep
 
-update = Optimizer.update
-Optimizer.update = lambda *arguments: (update(*arguments), os._exit(0))
+step = TrainingStep.__call__
+TrainingStep.__call__ = lambda *arguments: (step(*arguments), os._exit(0))
 main(sys.argv[1:])
 """
 
@@ -49,4 +49,4 @@ def start_up_rows(data: str) -> Iterator[list[str]]:
         )
         waits["--help"] = seconds([*COMMAND, "train", "--help"])
     for title, wait in waits.items():
-        yield [title, f"{1000 * wait:,.0f}", "", ""]
+        yield [title, "", f"{1000 * wait:,.0f}", "", "", ""]

@@ -48,7 +48,7 @@ def test_a_cell_that_mixes_rows_fails_where_it_does_so():
     layer = bt.Recurrent(bt.Cell(_step, name="mix", W=("n_in", "n_h")), 3, 4)
     report = check(layer)
     assert failures(report) == {BATCH: "mix.forward.centred"}
-    assert report.unfused[0].startswith("mix.forward stays a scan")
+    assert not report.unfused
 
 
 def test_a_cell_with_a_wrong_gradient_fails_at_that_weight():

@@ -24,7 +24,7 @@ def test_help_imports_nothing_heavy():
         "from bilstm_theano.cli.main import VERBS, main\n"
         "for verb in VERBS:\n"
         "    with contextlib.suppress(SystemExit): main([verb, '--help'])\n"
-        "sys.exit(' '.join({'aesara', 'numba', 'numpy', 'matplotlib'} & set(sys.modules)) or 0)"
+        "sys.exit(' '.join({'aesara', 'llvmlite', 'numpy', 'matplotlib'} & set(sys.modules)) or 0)"
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, encoding="utf-8")
     assert (done.returncode, done.stderr) == (0, "")

@@ -4,7 +4,6 @@ import os
 import pickle
 import subprocess
 import sys
-from pathlib import Path
 
 import aesara
 import numpy as np
@@ -15,7 +14,6 @@ from aesara.tensor.random.utils import RandomStream
 from aesara.tensor.shape import specify_broadcastable
 from differential import STOCK, assert_same, our_function, stock_function, with_gradients
 from fusion_checks import normal, random_mask, weight
-from platformdirs import user_cache_path
 
 import bilstm_theano as bt
 
@@ -220,17 +218,15 @@ def test_a_layer_can_be_pickled():
     assert_same(*(function(X, M) for function in functions), tolerance=0)
 
 
-def test_unoptimised_kernels_do_not_stay_in_the_cache(tmp_path):
+def test_kernels_for_another_tile_do_not_take_the_place_of_ours(tmp_path):
     code = """
 import numpy as np, bilstm_theano as bt
 x = bt.tensor.fvector()
 bt.function([x], bt.tensor.tanh(x))(np.ones(5000, "float32"))
 """
-    usual = Path(os.environ.get("BILSTM_THEANO_CACHE") or user_cache_path("bilstm_theano"))
-    run_python(code)
-    run_python(code, BILSTM_THEANO_CACHE=str(tmp_path), NUMBA_OPT="0")
-    kernels = list(tmp_path.iterdir())
-    assert kernels
-    for path in kernels:  # either the setting is part of the key, or it has no effect on the code
-        twin = usual / path.name
-        assert not twin.exists() or twin.read_bytes() == path.read_bytes()
+
+    def cached(tile):
+        run_python(code, BILSTM_THEANO_CACHE=str(tmp_path), BILSTM_THEANO_TILE=tile)
+        return list(tmp_path.iterdir())
+
+    assert 2 * len(cached("sse")) == len(cached("avx2"))

@@ -5,7 +5,7 @@ import pytest
 from scipy.special import logsumexp
 
 import bilstm_theano as bt
-from bilstm_theano.fusion.fuse import unfused
+from bilstm_theano.compiler.frontend.fuse import unfused
 from bilstm_theano.networks.crf import crf_loss
 
 # A full row, one token, padding on the right, padding on the left, and nothing but padding.

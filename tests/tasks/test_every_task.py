@@ -9,8 +9,8 @@ from reading import read_corpus
 from tiny_tasks import EXAMPLES, predict, tiny, whole_batch
 
 import bilstm_theano as bt
+from bilstm_theano.compiler.frontend.fuse import unfused
 from bilstm_theano.data.read_options import ReadOptions
-from bilstm_theano.fusion.fuse import unfused
 from bilstm_theano.model.description import checksum, describe, restore
 from bilstm_theano.model.inspection import answered_batch
 from bilstm_theano.model.model import Model

@@ -4,7 +4,11 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bilstm_theano.networks.viterbi import viterbi
+import bilstm_theano as bt
+from bilstm_theano.networks.viterbi import Viterbi
+
+INPUTS = [bt.tensor.ftensor3(), *bt.tensor.fmatrices(2), *bt.tensor.fvectors(2)]
+viterbi = bt.function(INPUTS, Viterbi()(*INPUTS))
 
 
 @given(
@@ -14,7 +18,8 @@ def test_viterbi_finds_the_best_of_all_paths(seed, n_tags, lengths):
     rng = np.random.default_rng(seed)
     shapes = [(max(*lengths, 1), len(lengths), n_tags), (n_tags, n_tags), n_tags, n_tags]
     emissions, transitions, start, end = (rng.standard_normal(s, np.float32) for s in shapes)
-    tags = viterbi(emissions, np.array(lengths), transitions, start, end)
+    mask = np.arange(len(emissions))[:, None] < lengths
+    tags = viterbi(emissions, mask, transitions, start, end)
 
     def score(row, path):
         moves = sum(transitions[pair] for pair in pairwise(path))
@@ -24,3 +29,13 @@ def test_viterbi_finds_the_best_of_all_paths(seed, n_tags, lengths):
         if length:
             _, best = max((score(row, p), p) for p in product(range(n_tags), repeat=length))
             assert tuple(tags[:length, row]) == best
+
+
+def test_leaving_out_hopeless_tags_changes_no_path():
+    rng = np.random.default_rng(0)
+    shapes = [(12, 5, 150), (150, 150), 150, 150]
+    emissions, transitions, start, end = (rng.standard_normal(s, np.float32) for s in shapes)
+    transitions[rng.random((150, 150)) < 0.3] = -np.inf
+    for scale in (0.1, 10):
+        values = scale * emissions, np.ones((12, 5), bool), transitions, start, end
+        np.testing.assert_array_equal(viterbi(*values), viterbi.plain(*values))

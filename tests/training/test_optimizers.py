@@ -1,17 +1,13 @@
-import aesara
 import numpy as np
 import pytest
-from reading import read_corpus
-from tiny_runs import finished_run, trips
 
-from bilstm_theano.fusion.function import function
-from bilstm_theano.fusion.fuse import fuse
+import bilstm_theano as bt
 from bilstm_theano.metrics.scores import Scores
-from bilstm_theano.model.model import load
-from bilstm_theano.training.gradients import GradientFunction, Gradients
-from bilstm_theano.training.optimizers import SGD, Adam, WeightAverage
+from bilstm_theano.training.optimizers import WeightAverage
 from bilstm_theano.training.progress import Progress
 from bilstm_theano.training.train_options import TrainOptions
+
+T = bt.tensor
 
 
 def normal(rng, *shape):
@@ -20,60 +16,60 @@ def normal(rng, *shape):
 
 def test_adam_follows_its_paper_and_leaves_unread_rows_alone():
     rng = np.random.default_rng(0)
-    weights = {"dense": normal(rng, 5781), "table": normal(rng, 200, 70)}
-    expected = {name: array.astype(float) for name, array in weights.items()}
-    m, v = ({name: np.zeros(array.shape) for name, array in weights.items()} for _ in range(2))
-    adam = Adam(weights)
+    expected = {"dense": normal(rng, 5781), "table": normal(rng, 200, 70)}
+    weights = {name: bt.shared(array) for name, array in expected.items()}
+    m, v = ({name: np.zeros(array.shape) for name, array in expected.items()} for _ in range(2))
+    slopes, ids, row_slopes = T.fvector(), T.imatrix(), T.ftensor3()
+    loss = (weights["dense"] * slopes).sum() + (weights["table"][ids] * row_slopes).sum()
+    updates = bt.adam(loss + weights["table"][ids[0]].sum(), list(weights.values()), 0.01)
+    train = bt.function([slopes, ids, row_slopes], updates=updates)
     for step in range(1, 6):
-        ids = rng.permutation(150)[:90]
-        dense, rows = normal(rng, 5781), normal(rng, 90, 70)
-        adam.update(Gradients(0, dense, {"table": (ids, rows)}), 0.5, 0.01, step)
-        for name, at, g in [("dense", ..., 0.5 * dense), ("table", ids, 0.5 * rows)]:
-            m[name][at] = 0.9 * m[name][at] + 0.1 * g
-            v[name][at] = 0.999 * v[name][at] + 0.001 * g**2
+        read = rng.integers(-200, -50, (9, 10), "int32")  # with repeats, and counted from the end
+        dense, rows, table = normal(rng, 5781), normal(rng, 9, 10, 70), np.zeros((200, 70))
+        train(dense, read, rows)
+        np.add.at(table, read, rows)
+        np.add.at(table, read[0], 1)
+        for name, at, g in [("dense", ..., dense), ("table", np.unique(read), table)]:
+            m[name][at] = 0.9 * m[name][at] + 0.1 * g[at]
+            v[name][at] = 0.999 * v[name][at] + 0.001 * g[at] ** 2
             mean, square = m[name][at] / (1 - 0.9**step), v[name][at] / (1 - 0.999**step)
             expected[name][at] -= 0.01 * mean / (np.sqrt(square) + 1e-8 / (1 - 0.999**step) ** 0.5)
-    for name in weights:
-        np.testing.assert_allclose(weights[name], expected[name], atol=1e-5)
-    np.testing.assert_array_equal(weights["table"][150:], expected["table"][150:])
+    for name, weight in weights.items():
+        np.testing.assert_allclose(weight.get_value(), expected[name], atol=1e-5)
+    np.testing.assert_array_equal(weights["table"].get_value()[150:], expected["table"][150:])
 
 
-def test_sgd_steps_against_the_scaled_gradient():
-    weights = {"dense": np.ones(3, np.float32)}
-    SGD(weights).update(Gradients(0, np.float32([1, 2, -4]), {}), 0.5, 0.25, 1)
-    assert weights["dense"].tolist() == [0.875, 0.75, 1.5]
+@pytest.mark.parametrize(
+    ("slopes", "expected"),
+    [([1, -2], [0.75, 1.5]), ([6, 8], [0.25, 0]), ([3e30, 4e30], [0.25, 0])],
+    ids=["short", "clipped", "huge"],
+)
+def test_sgd_steps_against_the_clipped_gradient(slopes, expected):
+    w, g = bt.shared(np.ones(2, np.float32)), T.fvector()
+    bt.function([g], updates=bt.sgd([g], [w], 0.25, clip=5))(np.float32(slopes))
+    np.testing.assert_allclose(w.get_value(), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("optimizer", [bt.adam, bt.sgd])
+def test_a_step_that_is_not_finite_changes_nothing(optimizer):
+    w, x = bt.shared(np.ones(2, np.float32)), T.fvector()
+    updates = optimizer(T.sqrt(w * x).sum(), [w], 0.1)
+    train, before = bt.function([x], updates=updates), [each.get_value() for each in updates]
+    for values in ([1, 0], [1, np.nan]):  # the gradient alone, and the loss too
+        with pytest.raises(FloatingPointError, match="no weight was changed"):
+            train(np.float32(values))
+    np.testing.assert_equal([each.get_value() for each in updates], before)
 
 
 def test_the_average_forgets_over_its_horizon_and_sooner_at_first():
-    weights = {"w": np.zeros(5, np.float32)}
+    weights = {"w": bt.shared(np.zeros(5, np.float32))}
     late, early = WeightAverage(weights, 64), WeightAverage(weights, 64)
-    weights["w"] += 1
+    weights["w"].set_value(np.ones(5, np.float32))
     for step in range(0, 64, late.interval):
         late.refresh(10_000 + step)
     early.refresh(early.interval)
     np.testing.assert_allclose(late.values["w"], 1 - np.exp(-1), rtol=1e-5)
     assert early.values["w"].min() > 0.95
-
-
-def test_the_norm_of_huge_gradients_is_finite():
-    gradients = Gradients(0, np.float32([3e30]), {"t": ([0], np.float32([[4e30]]))})
-    assert gradients.norm() == pytest.approx(5e30)
-
-
-def test_sparse_gradients_equal_dense_ones_when_ids_repeat():
-    task = load(finished_run()).task
-    batch = task.encode(read_corpus(trips(9), "tag")).batch(np.arange(9), np.random.default_rng(0))
-    gradients = GradientFunction(task.network, fused=True)(batch)
-    ((name, (ids, rows)),) = gradients.sparse.items()
-    assert len(set(ids)) == len(ids) < batch["words"].size
-
-    graph = task.network.graph(training=True)
-    dense = function(list(graph.inputs.values()), aesara.grad(fuse(graph.loss), task.params[name]))
-    expected = dense(*(batch[key] for key in graph.inputs))
-    found = np.zeros_like(expected)
-    found[ids] = rows
-    assert np.abs(expected).max() > 0
-    np.testing.assert_allclose(found, expected, atol=1e-6)
 
 
 def play(scores, steps_per_epoch):

@@ -1,0 +1,1 @@
+"""The back end for processors: from fused loops to machine code."""

@@ -1,0 +1,1 @@
+"""Kernels that are the same for every program."""

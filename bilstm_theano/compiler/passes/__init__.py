@@ -1,0 +1,1 @@
+"""Passes: each takes a program and gives one with the same values."""

@@ -1,0 +1,1 @@
+"""Running compiled programs: their arguments, memory and threads."""

@@ -1,1 +1,0 @@
-"""Aesara graph in, faster Aesara graph out. Knows no cell, model or file."""
