@@ -10,6 +10,7 @@ from bilstm_theano.compiler.ir.graph import Program
 from bilstm_theano.compiler.ir.verify import verify
 from bilstm_theano.compiler.passes.differentiate import differentiate
 from bilstm_theano.compiler.passes.loops import fuse_loops
+from bilstm_theano.compiler.passes.narrow import narrow_products
 from bilstm_theano.compiler.passes.products import join_products
 from bilstm_theano.compiler.passes.rows import pack_rows
 from bilstm_theano.compiler.passes.simplify import simplify
@@ -20,6 +21,7 @@ PASSES: dict[str, Callable[[Any], Any]] = {
     "differentiate": differentiate,
     "simplify": simplify,
     "join products": join_products,
+    "narrow products": narrow_products,
     "fuse loops": fuse_loops,
     "plan buffers": plan_buffers,
     "split among threads": split_among_threads,

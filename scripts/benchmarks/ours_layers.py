@@ -26,5 +26,5 @@ def layer(
     else:
         for weight in recurrent.params:  # as in a loaded model
             weight.set_value(frozen(weight.get_value()), borrow=True)
-    compiled = bt.function([seq_x, mask], outputs)
+    compiled = bt.function([seq_x, mask], outputs, precision=precision)
     return seconds_per_call(compiled, layer_batches(batch, n_in, ragged))

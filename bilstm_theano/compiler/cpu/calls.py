@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import combinations
 from typing import TYPE_CHECKING
 
-from bilstm_theano.compiler.cpu.library import paths, products, rows
+from bilstm_theano.compiler.cpu.library import narrow, paths, products, rows
 from bilstm_theano.compiler.cpu.target import PANEL
 from bilstm_theano.compiler.cpu.tasks import ALONE, MOVING, Task
 from bilstm_theano.compiler.cpu.views import View
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def _pack(planner: "Planner", node: Node, b: View) -> None:
     k, n = b.shape
-    room = planner.scratch("float32", (quotient(n + PANEL - 1, PANEL) * PANEL * k,))
+    room = planner.scratch(b.dtype, (quotient(n + PANEL - 1, PANEL) * PANEL * k,))
     planner.add(Task(products.pack, [k, n, b, *b.strides, room], [room], 2 * MOVING * b.size))
     planner.views[node] = room
 
@@ -34,13 +34,21 @@ def _products(planner: "Planner", node: Node, addend: View, *factors: View) -> N
     if build.number(node.args[0]) != 0:
         addend = addend if addend.strides[-1] == 1 else planner.copied(addend)
         added = [addend, *_stacked(addend)[:2]]
-    args = [product(c.shape[:-2]), *c.shape[-2:], c, *_stacked(c)[:2], *added, len(factors) // 2]
+    args = [product(c.shape[:-2]), *c.shape[-2:], c, *_stacked(c)[:2], *added]
+    args += [int(factors[0].dtype == "int32"), len(factors) // 2]
     for a, b, right in zip(factors[::2], factors[1::2], node.args[2::2], strict=True):
         args += [a.shape[-1], a, *_stacked(a), b]
         args += [0, products.PACKED, 0] if right.op == "pack" else _stacked(b)
     cost = c.size * sum(a.shape[-1] for a in factors[::2])
     cost += MOVING * sum(b.size for b in factors[1::2])  # with few rows, reading b takes longest
     planner.add(Task(products.products, args, [c], cost, flushes=True))
+
+
+def _narrow(planner: "Planner", node: Node, x: View) -> None:
+    x, out = planner.rows(x, 1), planner.result(node)
+    kernel = narrow.narrow_rows if node["axis"] else narrow.narrow_columns
+    args = [*x.shape, x, x.stride(0), out, out.stride(0)]
+    planner.add(Task(kernel, args, [out], 2 * MOVING * x.size, flushes=True))
 
 
 def take_task(table: View, ids: View, out: View) -> Task:
@@ -153,6 +161,7 @@ def _best_path(planner: "Planner", node: Node, emissions: View, *others: View) -
 
 CALLS: dict[str, Callable[..., None]] = {
     "pack": _pack,
+    "narrow": _narrow,
     "products": _products,
     "take": _take,
     "scatter_add": _scatter,

@@ -21,7 +21,7 @@ _LN2_LOW = math.log(2) - _LN2_HIGH
 _PI_HIGH = round(math.pi * 2**28) / 2**28  # likewise, for a count of half turns
 _PI_LOW = math.pi - _PI_HIGH + math.sin(math.pi)  # the sine is what float64 lacks of π
 _SINE = [(-1) ** k / math.factorial(2 * k + 1) for k in range(7)]
-_ROUNDER = 1.5 * 2**23  # adding it leaves the nearest integer in the low bits
+ROUNDER = 1.5 * 2**23  # adding it leaves the nearest integer in the low bits
 multiply_add = partial(intrinsic, "fmuladd")
 
 
@@ -40,8 +40,8 @@ def _clamped(x: Value, low: float, high: float) -> Any:
 
 def _split_exp(x: Value) -> tuple[Value, Value]:
     """exp(x) = 2ⁿ (1 + p), as p and as n + 127 in the low bits of an int32."""
-    shifted = multiply_add(x, 1 / math.log(2), _ROUNDER + 127)
-    n = shifted - (_ROUNDER + 127)
+    shifted = multiply_add(x, 1 / math.log(2), ROUNDER + 127)
+    n = shifted - (ROUNDER + 127)
     r = multiply_add(n, -_LN2_LOW, multiply_add(n, -_LN2_HIGH, x))  # |r| <= ln 2 / 2
     return r * _polynomial(r, [1 / math.factorial(k) for k in range(1, 7)]), shifted.view("int32")
 

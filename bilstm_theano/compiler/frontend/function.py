@@ -26,19 +26,34 @@ from bilstm_theano.errors import UserError
 
 
 def function(
-    inputs: Sequence[Any], outputs: Any = None, mode: Mode | str | None = None, **options: Any
+    inputs: Sequence[Any],
+    outputs: Any = None,
+    mode: Mode | str | None = None,
+    *,
+    precision: str = "float32",
+    **options: Any,
 ) -> "CompiledFunction":
-    """Compile a graph. Takes the arguments of `aesara.function`."""
-    return CompiledFunction(inputs, outputs, mode, options)
+    """Compile a graph. Takes the arguments of `aesara.function`.
+
+    With `precision="int16"`, products with weights are faster, and right to about 4 digits.
+    """
+    if precision not in ("float32", "int16"):
+        raise UserError(f"precision must be float32 or int16, not {precision!r}")
+    return CompiledFunction(inputs, outputs, mode, precision, options)
 
 
 class CompiledFunction:
     """Its machine code is made at the first call, when the shapes of the arguments are known."""
 
     def __init__(
-        self, inputs: Sequence[Any], outputs: Any, mode: Mode | str | None, options: dict[str, Any]
+        self,
+        inputs: Sequence[Any],
+        outputs: Any,
+        mode: Mode | str | None,
+        precision: str,
+        options: dict[str, Any],
     ):
-        self._recipe = _snapshot((inputs, outputs, mode, options))
+        self._recipe = _snapshot((inputs, outputs, mode, precision, options))
         with compiling:
             self.plain = aesara.function(inputs, outputs, mode=_our_mode(mode), **options)
         self._lock, maker = threading.RLock(), self.plain.maker
@@ -54,6 +69,7 @@ class CompiledFunction:
             graph.inputs[n_given:],
             graph.outputs,
             [graph.inputs[i] for i in updated],
+            precision,
         )
         # Only Aesara can watch every node, skip a branch, or keep state in an argument.
         self._needs_aesara = (

@@ -5,6 +5,7 @@ weight changes its shape or is frozen.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from operator import is_
 from typing import Any, NamedTuple
 
@@ -34,7 +35,9 @@ class Variants:
         shared: Sequence[Variable],
         outputs: Sequence[Variable],
         updated: Sequence[Variable] = (),
+        precision: str = "float32",
     ):
+        self.precision = precision
         self.inputs, self.outputs, self.updated = [*arguments, *shared], outputs, updated
         dtypes = [None if dtype_of(each) == OPAQUE else each.dtype for each in self.inputs]
         self._dtypes = dtypes[: len(arguments)], dtypes[len(arguments) :]
@@ -74,7 +77,8 @@ class Variants:
             first = self._first_shapes.setdefault(i, list(shape or ()))
             first[:] = [a if a == b else None for a, b in zip(first, shape or (), strict=True)]
             examples.append(Example(shape, [size is not None for size in first], kind))
-        return lower(self.inputs, self.outputs, examples, self.updated)
+        program = lower(self.inputs, self.outputs, examples, self.updated)
+        return replace(program, precision=self.precision)
 
 
 def _arrays(values: Sequence[Any], dtypes: Sequence[str | None]) -> _Arrays:

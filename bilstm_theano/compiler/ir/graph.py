@@ -108,6 +108,7 @@ class Program:
     guards: tuple[Size, ...] = ()
     late: dict[Any, Node] = field(default_factory=dict)
     updates: tuple[Node, ...] = ()
+    precision: str = "float32"  # or "int16": see `passes/narrow.py`
 
     def needs(self, node: Node) -> Sequence[Node]:
         """Its arguments, and what measures its sizes."""

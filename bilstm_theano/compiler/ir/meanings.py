@@ -12,6 +12,8 @@ from bilstm_theano.compiler.ir.graph import Index, Span
 # MurmurHash3's and SplitMix64's constants.
 POSITION_FACTORS = (0x9E3779B9, 0x85EBCA6B, 0xC2B2AE35)
 SEED_FACTORS = (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB)
+NARROW_LENGTH = 32700
+TINY = 2.0**-126  # the largest square that may be taken for 0
 
 
 class Failed(Exception):
@@ -106,8 +108,24 @@ def holders(at: Any, ranks: ndarray) -> ndarray:
     return held
 
 
-def products(at: Any, addend: ndarray, *factors: ndarray) -> Any:
-    return sum((a @ b for a, b in zip(factors[::2], factors[1::2], strict=True)), addend)
+def narrow(at: Any, x: ndarray) -> ndarray:
+    x = x if at.axis else x.T
+    scales = np.sqrt((x * x).sum(1, keepdims=True) + x.shape[1] * TINY) / NARROW_LENGTH
+    pairs = np.zeros((len(x), x.shape[1] + x.shape[1] % 2), np.int16)
+    pairs[:, : x.shape[1]] = np.rint(x / scales)
+    words = np.hstack([pairs.view(np.int32), scales.view(np.int32)])
+    return words if at.axis else words.T
+
+
+def _widened(words: ndarray) -> ndarray:
+    words = np.ascontiguousarray(words)
+    return words[:, :-1].view(np.int16) * words[:, -1:].view(np.float32)
+
+
+def products(at: Any, addend: ndarray, *factors: ndarray) -> ndarray:
+    for a, b in zip(factors[::2], factors[1::2], strict=True):
+        addend = addend + (_widened(a) @ _widened(b.T).T if a.dtype == np.int32 else a @ b)
+    return addend
 
 
 def best_path(

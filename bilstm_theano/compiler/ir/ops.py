@@ -207,10 +207,10 @@ OPS: dict[str, Op] = {
     "holders": Op("array", meanings.holders),
     # From values, the gradients by them, and `n_marks` marks: the gradients by the marks.
     "gradient": Op("control", None),
-    # A matrix as the right side of a product reads it, or with `narrow` as int16.
+    # A matrix, laid out as the right side of a product reads it.
     "pack": Op("array", lambda at, x: x),
-    # A matrix as the left side of a narrow product reads it.
-    "narrow": Op("array", lambda at, x: x),
+    # Along `axis`, a matrix's scaled values as pairs of int16, and then the bits of their scale.
+    "narrow": Op("array", meanings.narrow),
     # addend + a₁·b₁ + a₂·b₂ + ...
     "products": Op("array", meanings.products),
 }

@@ -66,7 +66,8 @@ def pack(
 @task
 def products(
     part: Int, parts: Int, n_items: Int, m: Int, n: Int, c: Floats, c_item: Int, c_row: Int,
-    addend: Floats, addend_item: Int, addend_row: Int, n_products: Int, rest: Ints,
+    addend: Floats, addend_item: Int, addend_row: Int, is_narrow: Int, n_products: Int,
+    rest: Ints,
 ) -> None:  # fmt: skip
     """For each item of a stack, in blocks of some rows by one panel."""
     scratch, across = stack("float32", DEPTH * PANEL), ceiling(n, PANEL)
@@ -83,27 +84,27 @@ def products(
         is_added = addend.address != 0
         for given in range(0, n_products * N_CELLS, N_CELLS):
             own = rest + given
-            a, a_row, a_step = (
-                pointer("float32", own[A]) + item * own[A_ITEM],
-                own[A_ROW],
-                own[A_STEP],
-            )
-            b, k = pointer("float32", own[B]) + item * own[B_ITEM], own[K]
+            a = pointer("float32", own[A]) + item * own[A_ITEM]
+            b = pointer("float32", own[B]) + item * own[B_ITEM]
+            a_row, a_step, is_packed = own[A_ROW], own[A_STEP], own[B_ROW] == PACKED
+            b += left * where(is_packed, own[K], own[B_COLUMN])
+            b_row, k = where(is_packed, PANEL, own[B_ROW]), own[K] - is_narrow  # then the scales
             n_layers = max(ceiling(k, DEPTH), 1)
             thickness = ceiling(k, n_layers)
             for layer in range(n_layers):
                 start = layer * thickness
-                depth, panel = min(thickness, k - start), b + left * k + start * PANEL
-                if own[B_ROW] != PACKED:
-                    corner, panel = b + start * own[B_ROW] + left * own[B_COLUMN], scratch
-                    pack_panel(depth, columns, corner, own[B_ROW], own[B_COLUMN], scratch)
+                depth, panel = min(thickness, k - start), b + start * b_row
+                if is_packed == 0:
+                    pack_panel(depth, columns, panel, b_row, own[B_COLUMN], scratch)
+                    panel = scratch
                 row = top
                 for tile in range(n_tiles):
-                    rows = height + (tile < n_taller)
+                    rows, a_rows = height + (tile < n_taller), a + row * a_row
                     multiply_tile(
-                        rows, columns, depth, a + row * a_row + start * a_step, a_row, a_step,
-                        panel, where(is_added, source + row * source_row, addend), source_row,
+                        rows, columns, depth, a_rows + start * a_step, a_row, a_step, panel,
+                        is_added * (source + row * source_row).address, source_row,
                         target + row * c_row, c_row,
+                        is_narrow * (a_rows + k * a_step).address, b + k * b_row,
                     )  # fmt: skip
                     row += rows
                 source, source_row, is_added = target, c_row, True
