@@ -126,6 +126,13 @@ def test_a_bound_call_reads_and_writes_the_same_arrays():
         assert_close([rows], [np.exp(normal(4, 3))[given]])
 
 
+def test_an_update_whose_shape_only_happens_to_agree_is_in_place_too():
+    w, g = bt.shared(np.ones((1, 3), "float32")), T.fmatrix()
+    array = w.get_value(borrow=True)
+    bt.function([g], updates=[(w, w - g)])(np.ones((1, 3), "float32"))
+    assert not array.any()
+
+
 def test_an_update_may_change_a_shape():
     seen, x = bt.shared(np.zeros(0, "float32")), T.fvector()
     step = bt.function([x], seen.sum(), updates=[(seen, T.concatenate([seen, x]))])

@@ -137,7 +137,9 @@ class CompiledFunction:
                     cell[0] = memory.aligned(np.asarray(cell[0]))
             results = self._run(values)
             for cell, new in zip(self._updated, results[self._n_outputs :], strict=True):
-                if new is not None:
+                if isinstance(new, np.ndarray) and new.shape == np.shape(cell[0]):
+                    cell[0][...] = new  # their shapes were not known to agree
+                elif new is not None:
                     cell[0] = new
         return results[: self._n_outputs]
 
