@@ -4,6 +4,7 @@ from .analysis.trace import trace as trace
 from .compiler.frontend.function import function as function
 from .compiler.frontend.fuse import fuse as fuse
 from .compiler.frontend.fuse import unfused as unfused
+from .compiler.onnx.convert import to_onnx as to_onnx
 from .compiler.runtime.threads import set_threads as set_threads
 from .compiler.stages import kernel_source as kernel_source
 from .debug.function import debug_function as debug_function

@@ -13,6 +13,7 @@ VERBS = {
     "train": "train a tagger, classifier, generator or sequence-to-sequence model",
     "predict": "apply a saved model to text, one result per line",
     "evaluate": "score a saved model on labelled data",
+    "export": "write a saved model as ONNX, with a predict.py that needs only ONNX Runtime",
     "score": "score a file of gold and predicted tags, by span or by token",
     "convert": "write what train understands of a file, as JSON Lines or columns",
     "compare": "train a grid of options over seeds or folds, and print a results table",

@@ -42,10 +42,10 @@ def program_of(graph: Graph) -> Program:
     """For the weights' present shapes. Its inputs are in the order of `graph_inputs`."""
     outputs = stabilise(fuse(as_list(graph)))
     inputs = [each for each in graph_inputs(outputs) if not isinstance(each, Constant)]
-    return lower(inputs, outputs, list(map(_example, inputs)))
+    return lower(inputs, outputs, list(map(example_of, inputs)))
 
 
-def _example(variable: Any) -> Example:
+def example_of(variable: Any) -> Example:
     if not isinstance(variable, SharedVariable) or not static(variable):
         return Example()
     return Example(variable.get_value(borrow=True).shape, [True] * variable.ndim, "shared")

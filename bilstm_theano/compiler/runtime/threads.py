@@ -3,6 +3,7 @@
 import os
 import threading
 from functools import cache
+from importlib.util import find_spec
 
 from bilstm_theano.errors import UserError
 
@@ -41,6 +42,8 @@ def thread_count() -> int:
 def _default_count() -> int:
     if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdigit() and int(asked):
         return int(asked)
+    if not find_spec("joblib"):  # in an exported folder, where more would only wait for the GIL
+        return min(os.cpu_count() or 1, 4)
     import joblib  # knows of affinity masks and containers' quotas
 
     return int(joblib.cpu_count())
