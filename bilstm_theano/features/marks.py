@@ -10,16 +10,15 @@ import numpy as np
 from bilstm_theano.data.corpus import Sequences
 
 _STOPS = set(".?!。？！…")
-_TYPED_FREELY = _STOPS | set(',;:"()，；：（）“”')
+_TYPED_FREELY = _STOPS | set(',;:"()~～，；：（）“”')
 # People type those anywhere, so a few uses within titles teach the wrong thing about them.
 _FEWEST_USES, _LEAST_SHARE = 20, 0.01  # either is enough; the share is of the examples
 
 
 @lru_cache(maxsize=65_536)
 def is_mark(token: str) -> bool:
-    """Currency and mathematical signs are words."""
     kinds = map(unicodedata.category, token)
-    return all(kind[0] in "PM" or kind in ("So", "Sk", "Cf", "Cn") for kind in kinds)
+    return all(kind[0] in "PSM" or kind in ("Cf", "Cn") for kind in kinds)
 
 
 def learn_marks(tokens: Sequences) -> dict[str, list[str]]:

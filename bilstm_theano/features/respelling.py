@@ -10,9 +10,10 @@ import numpy as np
 from bilstm_theano.data.corpus import Sequences, offsets_of
 
 # What Unicode keeps apart, though keyboards and editors put one for the other.
-_PLAIN = str.maketrans("‘’‚´“”„「」『』«»‐‑–—−。【】", "''''" + '"' * 9 + "-----.[]")
+_PLAIN = str.maketrans("`‘’‚´“”„「」『』«»‐‑–—−。【】", "'" * 5 + '"' * 9 + "-----.[]")
 # Opening and closing quotes, and long and short dashes, tell a model different things.
-_DISTINCT = set("‘’‚´“”„「」『』«»–—【】")
+_DISTINCT = set("`‘’‚´“”„「」『』«»–—【】")
+INVISIBLE = "\u00ad\u200b\u200c\u200d\u2060"  # soft hyphen, and spaces and joiners of no width
 _FEWEST_CAPITALS = 0.001  # of the letters; fewer are slips in a corpus that is in lower case
 _FEWEST_SHOUTED = 3  # words; fewer may be abbreviations
 
@@ -46,8 +47,8 @@ class Respelling(dict[int, str]):
         self._by_plain = {_plain(character): character for character in reversed(self.values())}
 
     def __missing__(self, code: int) -> str:
-        plain = _plain(chr(code))
-        self[code] = self._by_plain.get(plain) or self._by_plain.get(plain.lower()) or chr(code)
+        plain, itself = _plain(chr(code)), chr(code).strip(INVISIBLE)
+        self[code] = self._by_plain.get(plain) or self._by_plain.get(plain.lower()) or itself
         return self[code]
 
     def of(self, tokens: Sequences) -> Sequences:

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from bilstm_theano.data.text.cutting import normalized
+from bilstm_theano.features.respelling import INVISIBLE
 from bilstm_theano.metrics.spans import role_and_type
 
-_LINKS = set("'’‘`´-‐‑./:&·・_")  # these may stand inside a name; any other unseen mark ends it
+_LINKS = set("'’‘`´-‐‑./:&·・_" + INVISIBLE)  # may stand inside a name; other marks end it
 
 
 class TagJoiner:

@@ -29,6 +29,7 @@ from bilstm_theano.features.words import (
 )
 from bilstm_theano.inputs.input import SAMPLE_LENGTHS, Cutting, Given, Input
 from bilstm_theano.inputs.pieces import Pieces
+from bilstm_theano.inputs.typed_words import split_typed
 from bilstm_theano.terminal import note
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ if TYPE_CHECKING:
 
 _BIGRAM_EMBEDDING, _BIGRAM_MIN_COUNT = 64, 2
 _COMMON_WORDS, _SYMBOLS_REMEMBERED = 200, 4096
-_HALF_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
+
 # Most texts have no stop or line break before their end, and looking for sentences takes time.
 _MAY_GO_ON = re.compile(r"[.?!。？！…।؟\n\r\v\f\x85\u2028\u2029]\s*[^\s.?!。？！]")
 # An unknown run of this many characters is taken for several words: alone on its line, or not.
@@ -87,7 +88,7 @@ class Text(Input):
         """A list of strings is tokens already."""
         cut = {item: _sentences(item, cutting) for item in items if isinstance(item, str)}
         style = TextStyle("whitespace") if cutting.pretokenized else self.style
-        split: Callable[[str], list[str]] = partial(_split, style)
+        split: Callable[[str], list[str]] = partial(split_typed, style, self.schema["characters"])
         if cutting.segmenter is not None:
             split = _segment([*chain(*cut.values())], cutting).__getitem__
         parts = [[*map(split, cut[i])] if isinstance(i, str) else [_as_tokens(i)] for i in items]
@@ -190,17 +191,6 @@ class Text(Input):
                 "This model reads words, and the text looks unsegmented: put spaces between its "
                 "words, or give a segmentation model as --segmenter DIR."
             )
-
-
-def _split(style: TextStyle, text: str) -> list[str]:
-    """Full-width text is cut where its plain form would be."""
-    if text.isascii() or style.inputs != "words":
-        return style.split(text)
-    plain, tokens, stop = text.translate(_HALF_WIDTH), [], 0
-    for token in style.split(plain):
-        stop = plain.index(token, stop) + len(token)
-        tokens.append(text[stop - len(token) : stop])
-    return tokens
 
 
 def _sentences(text: str, cutting: Cutting) -> list[str]:

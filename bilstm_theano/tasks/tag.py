@@ -29,7 +29,7 @@ class Tag(Task):
     def sizes(cls, train: Corpus) -> Sizes:
         return Sizes(
             hidden=128, embedding=100, layers=1, dropout=0.4, word_dropout=1.0, label_smoothing=0.0,
-            lr=0.004, batch_size=32, epochs=14, patience=5, symbols=3_500_000,
+            lr=0.004, batch_size=32, epochs=20, patience=6, symbols=5_000_000,
         )  # fmt: skip
 
     @classmethod

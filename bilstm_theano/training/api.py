@@ -9,6 +9,7 @@ from bilstm_theano.compiler.runtime.threads import set_threads, thread_count
 from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.errors import UserError
 from bilstm_theano.features.model_options import ModelOptions
+from bilstm_theano.features.swapping import usual_share
 from bilstm_theano.metrics.scores import Scores
 from bilstm_theano.model.model import Model, load
 from bilstm_theano.options import build, flag
@@ -126,6 +127,8 @@ def _run(
     defaults = (
         earlier["options"] if earlier else training_defaults(task.sizes(splits.train), splits.train)
     )
+    if not earlier:
+        defaults["swap"] = usual_share(splits.train, task.schema, task.options)
     if splits.samples is not None and not earlier:
         defaults["epochs"] = task.demo_epochs
     if rehearsal and not earlier:

@@ -47,6 +47,12 @@ class TrainOptions:
     average: float = option(
         None, "average the weights over about this many epochs; 0 is off", minimum=0
     )
+    swap: float = option(
+        None,
+        "tag: the share of entities that each epoch replaces by others of their type",
+        minimum=0,
+        maximum=1,
+    )
     seed: int = option(0, "seed for the weights, the dev split, batches and dropout", minimum=0)
     init_from: str | None = option(None, "fine-tune this saved model", metavar="DIR")
     rehearse: bool = option(True, "in fine-tuning, keep the labels that the new data lacks")
@@ -82,7 +88,7 @@ VARIABLE_OPTIONS = [
 SPLIT_NAMES = ("train", "dev", "test")
 
 # For the options that a task has no default of its own for.
-_DEFAULTS = {"clip": 5.0, "lr_patience": 3, "lr_decay": 0.5, "average": 2.0}
+_DEFAULTS = {"clip": 5.0, "lr_patience": 3, "lr_decay": 0.5, "average": 2.0, "swap": 0.0}
 _SGD_LR = 0.3  # a task's own default is for Adam
 
 

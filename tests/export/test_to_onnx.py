@@ -5,13 +5,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 from aesara.scan.utils import until
-from bilstm_theano.compiler.ir.ops import OPS
 from compiler import test_differential_cells as cells
 from compiler import test_differential_graphs as graphs
 from differential import STOCK, assert_same, stock_function, with_gradients
 from fusion_checks import normal, random_mask
 
 import bilstm_theano as bt
+from bilstm_theano.compiler.ir.ops import OPS
 from bilstm_theano.networks.viterbi import Viterbi
 
 onnx, onnxruntime = pytest.importorskip("onnx"), pytest.importorskip("onnxruntime")

@@ -29,6 +29,8 @@ def spans_of(record):
     "typed",
     [
         "I'd fly to York?",
+        "#i`d fly to york_ ~~ ->",
+        "i´d fly to yo\u00adrk\u200b $",
         "“I’D FLY TO YORK!!” 🙂",
         "Ｉ＇ｄ  fly to ｙｏｒｋ...",
         "i'd fly to york👨‍👩‍👧",
