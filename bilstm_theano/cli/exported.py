@@ -5,6 +5,7 @@ from pathlib import Path
 
 from bilstm_theano.cli import predict
 from bilstm_theano.cli.running import run_cleanly
+from bilstm_theano.errors import UserError
 from bilstm_theano.export.loading import load
 
 
@@ -18,4 +19,7 @@ def main(folder: Path) -> int:
 
 
 def _run(args: argparse.Namespace) -> None:
-    predict.answer_all(args, load(args.model), load(args.segmenter) if args.segmenter else None)
+    try:
+        predict.answer_all(args, load(args.model), load(args.segmenter) if args.segmenter else None)
+    except ModuleNotFoundError as error:
+        raise UserError(f"this input needs: pip install {error.name}") from None

@@ -1,7 +1,10 @@
 """Opening an exported folder. This is what runs there, in the place of Aesara and the compiler."""
 
 import json
+import platform
+import sys
 from dataclasses import is_dataclass
+from importlib.machinery import EXTENSION_SUFFIXES
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, get_args, get_origin, get_type_hints
@@ -16,8 +19,11 @@ from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.features.schema import Schema
 from bilstm_theano.model.predictor import Predictor
 from bilstm_theano.tasks.registry import TASKS
+from bilstm_theano.terminal import note
 
 DESCRIPTION, ARRAYS, REQUIREMENTS = "export.json", "arrays.npz", "requirements.txt"
+# A compiled library fits one Python on one kind of machine, and is not found by any other.
+CARRIED = Path("libraries", f"{EXTENSION_SUFFIXES[0].split('.')[1]}-{platform.machine()}")
 _PARTS = {"options": ModelOptions, "style": TextStyle, "schema": Schema}
 
 
@@ -28,6 +34,11 @@ def load(folder: str | Path) -> Predictor:
     saved = json.loads((folder / DESCRIPTION).read_bytes())
     if missing := " and ".join(name for name in saved["needs"] if not find_spec(name)):
         raise UserError(f'this model needs {missing}: pip install -r "{folder / REQUIREMENTS}"')
+    if saved["carries"] and str(folder / CARRIED) not in sys.path:
+        sys.path.insert(0, str(folder / CARRIED))
+    for name in saved["carries"]:
+        if not find_spec(name):
+            note(f"warning: on this Python or machine, paragraphs need: pip install {name}")
 
     kind = TASKS[saved["task"]]
     reads = next(each for each in kind.input_kinds if each.part == saved["input"])

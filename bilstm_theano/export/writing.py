@@ -10,7 +10,7 @@ import numpy as np
 from bilstm_theano.compiler.onnx.convert import to_onnx
 from bilstm_theano.errors import UserError, needing_extra
 from bilstm_theano.export.checking import check
-from bilstm_theano.export.loading import ARRAYS, DESCRIPTION, REQUIREMENTS
+from bilstm_theano.export.loading import ARRAYS, CARRIED, DESCRIPTION, REQUIREMENTS
 from bilstm_theano.export.modules import reachable
 from bilstm_theano.model.description import describe
 from bilstm_theano.model.files import read_json, write_json
@@ -76,7 +76,8 @@ def _earlier_files(folder: Path, overwrite: bool) -> list[str]:
     if not overwrite:
         raise UserError(f"{folder} already holds an export; --overwrite replaces it")
     functions = read_json(folder / DESCRIPTION).get("functions", [])
-    return [path.name for path in folder.glob("*.onnx") if path.stem in functions]
+    models = [path.name for path in folder.glob("*.onnx") if path.stem in functions]
+    return [*models, CARRIED.parts[0]]
 
 
 def _write(model: Predictor, folder: Path) -> list[str]:
@@ -88,16 +89,28 @@ def _write(model: Predictor, folder: Path) -> list[str]:
             functions[name] = list(outputs)
             files[Path(f"{name}.onnx")] = to_onnx(None, outputs).SerializeToString()
 
-    needs = {"numpy": ">=2", "onnxruntime": ""}
-    if task.schema.pretrained:
-        needs["tokenizers"] = f"=={metadata.version('tokenizers')}"
-    files[Path(REQUIREMENTS)] = "".join(f"{name}{needs[name]}\n" for name in needs).encode()
+    own = ["tokenizers"] if task.schema.pretrained else []
+    carries = ["sentencex"] if task.head.reads_sentences and task.input.part == "tokens" else []
+    for name in carries:
+        files |= _library(name)
+    # Another version might cut a text otherwise.
+    pinned = [f"{name}=={metadata.version(name)}" for name in own + carries]
+    files[Path(REQUIREMENTS)] = "\n".join(["numpy>=2", "onnxruntime", *pinned, ""]).encode()
     files[Path("predict.py")] = _SCRIPT.encode()
 
     for path, content in files.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_bytes(content)
     np.savez_compressed(folder / ARRAYS, **(task.counted | task.chosen))  # type: ignore[arg-type]
-    own = {"functions": functions, "needs": list(needs)}
-    write_json(folder / DESCRIPTION, own | describe(task, model.reading))
-    return list(needs)
+    needs = ["numpy", "onnxruntime", *own]
+    header = {"functions": functions, "needs": needs, "carries": carries}
+    write_json(folder / DESCRIPTION, header | describe(task, model.reading))
+    return needs
+
+
+def _library(name: str) -> dict[Path, bytes]:
+    """As it was installed, with the licence that its wheel leaves out."""
+    installed = (each for each in metadata.files(name) or [] if each.suffix != ".pyc")
+    licence = Path(__file__).with_name(f"{name}-LICENSE.txt")
+    files = {CARRIED / each: each.read_binary() for each in installed}
+    return files | {CARRIED / licence.name: licence.read_bytes()}

@@ -18,4 +18,4 @@ def test_the_options_load_no_reader():
 
 def test_readers_load_their_libraries_only_when_they_read():
     packages = {name.partition(".")[0] for name in loaded_by("bilstm_theano.data.read")}
-    assert not packages & {"aesara", "chardet", "conllu", "pandas", "pyarrow", "yaml"}
+    assert not packages & {"aesara", "chardet", "conllu", "pandas", "pyarrow", "sentencex", "yaml"}

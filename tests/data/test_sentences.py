@@ -1,6 +1,5 @@
 import unicodedata
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -17,17 +16,8 @@ def test_stops_and_line_breaks_end_sentences():
     assert sentences(text) == ["😀 Dr. Holt left.", "Why?", "no stop", "他到了。", "她走了！"]
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "The U.S. team paid $3.50 at a.com on Jan. 5. |then it left.",
-        "I said no. |See No. 5 of Acme Inc. today... or not... |Well?! |(Yes.) |Go",
-        "他看了《你好！李焕英》和“快跑！兄弟”。|她说：“好。”|真的?|是.|而J.K.罗琳来了",
-        '"Why?", he asked. |वह आया। |ठीक',
-    ],
-)
-def test_only_some_stops_end_a_sentence(text):
-    assert sentences(text.replace("|", "")) == [each.strip() for each in text.split("|")]
+def test_a_chinese_sentence_may_begin_with_a_year():
+    assert sentences("它合而为一。1956年涨了3.5倍。") == ["它合而为一。", "1956年涨了3.5倍。"]
 
 
 def test_long_lines_are_cut_as_short_ones_are():

@@ -16,7 +16,7 @@ from bilstm_theano.cli.main import main
 from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.export import writing
 from bilstm_theano.export.checking import first_difference, run_alone
-from bilstm_theano.export.loading import load
+from bilstm_theano.export.loading import CARRIED, load
 from bilstm_theano.features.pretrained.source import Source
 from bilstm_theano.recurrent.finding import own_cell
 from bilstm_theano.tasks.registry import TASKS
@@ -83,6 +83,19 @@ def test_its_modules_are_the_packages_own(tagger):
     root = Path(bt.__file__).parents[1]
     assert Path("bilstm_theano/heads/search.py") in copies
     assert all((tagger[1] / path).read_bytes() == (root / path).read_bytes() for path in copies)
+
+
+def test_on_another_kind_of_machine_paragraphs_need_an_installed_sentencex(tagger, tmp_path):
+    moved = Path(shutil.copytree(tagger[1], tmp_path / "moved"))
+    (moved / CARRIED).rename(moved / CARRIED.with_name("another"))
+    assert run_alone(moved, BARE, text="to Taipei").returncode == 0
+    done = run_alone(moved, BARE, text=TEXTS)
+    assert done.returncode == 1 and done.stderr.endswith("needs: pip install sentencex\n")
+    installed, carried = (
+        run_alone(moved, [*BARE, "sentencex"], text=TEXTS),
+        run_alone(tagger[1], BARE, text=TEXTS),
+    )
+    assert installed.stdout == carried.stdout != ""
 
 
 @pytest.mark.parametrize("name", TASKS)
