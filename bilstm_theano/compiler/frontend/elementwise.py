@@ -78,7 +78,8 @@ def _of_sizes(operation: Any, shapes: Shapes, *sizes: Size) -> Any:
             return larger(a, b)
         case scalar.Switch(), int(condition), a, b:
             return a if condition else b
-        case scalar.EQ(), a, b if a == b:
+        case scalar.EQ(), a, b if shapes.example(a - b) == 0:
+            shapes.require_equal(a, b)
             return 1
         case scalar.LT(), a, b if least(a - b) >= 0 or least(b - a) > 0:
             return int(least(b - a) > 0)

@@ -105,6 +105,7 @@ def _look_up(op: Any, reader: Reader, node: Apply) -> Sequence[Reading] | None:
 @read.register(subtensor.AdvancedIncSubtensor)
 def _scatter(op: Any, reader: Reader, node: Apply) -> Sequence[Reading] | None:
     x, new = reader.values(node.inputs[:2])
+    new = build.cast(new, x.dtype) if op.set_instead_of_inc else new
     if new.dtype != x.dtype or getattr(op, "ignore_duplicates", False):
         return None
     if not (found := _as_rows(reader, x, node.inputs[2:])):
