@@ -254,6 +254,8 @@ class _StepPlanner(Planner):
     def __init__(self, outer: Planner, steps: Steps):
         vars(self).update(vars(outer))
         self.outer, self.steps, self.views, self.work = outer, steps, {}, []
+        self._planned: set[Node | None] = set()
+        self._spent: list[Node] = []
         self.batch = steps.recurrence.carries[0].args[0].shape[0]
 
     def plan_steps(self) -> None:
@@ -267,8 +269,12 @@ class _StepPlanner(Planner):
                 self.add(
                     calls.take_task(self.rows(states[item], 1), _cut(examples), self.rows(rows, 1))
                 )
+            elif isinstance(item, Loop):
+                self._note_read(item.nodes)  # each element is read before any is written
+                self.visit(item)
             else:
                 self.visit(item)
+                self._note_read([item])
         for state, new in zip(states.values(), recurrence.nexts, strict=True):
             rows = self.rows(
                 self.views.get(new) or _cut(outer.views.get(new) or outer._given(new)), 1
@@ -283,11 +289,25 @@ class _StepPlanner(Planner):
                 outer.visit(node)
 
     def result(self, node: Node, suits: Callable[[View], bool] = _is_whole) -> View:
+        if node not in self._homes and node not in self._wholes and self.escapes(node):
+            alike = [x for x in self._spent if (x.dtype, x.shape) == (node.dtype, node.shape)]
+            if alike:
+                self._spent.remove(alike[-1])
+                self._homes[node] = self.outer.views[alike[-1]]
         view = self.views[node] = _cut(self.outer.result(node, suits))
         return view
 
-    def home(self, node: Node) -> View:
-        return self.outer.home(node)
+    def _note_read(self, nodes: Sequence[Node]) -> None:
+        """Rows that are not needed again are in the cache, and so are the best place for others."""
+        self._planned.update(nodes)
+        for x in dict.fromkeys(each for node in nodes for each in node.args):
+            view, maker = self.outer.views.get(x), self.steps_of.get(x)
+            if not view or view.buffer.kind != "working" or x in self._wholes:
+                continue
+            is_own = x.op == "products" or (maker and OPS[x.op].kind == "elementwise")
+            others = [r for r in self.readers[x] if not (maker and r and self.steps_of.get(r) is maker)]
+            if is_own and maker is not self.steps and all(_uses_up(x, r) for r in self.readers[x]) and self._planned.issuperset(others):
+                self._spent.append(x)
 
     def scratch(self, dtype: str, shape: Shape) -> View:
         room = self.outer.scratch(dtype, (self.batch, *shape[1:]))
@@ -304,6 +324,13 @@ class _StepPlanner(Planner):
 
     def shape_of(self, node: Node | Loop) -> Shape:
         return (COUNT, *node.shape[1:])
+
+
+def _uses_up(x: Node, reader: Node | None) -> bool:
+    """Whether a step is done with these rows once this reader has run."""
+    if reader is None or OPS[reader.op].kind == "view" or calls.is_tiled(reader):
+        return False
+    return all(has_rows(reader, i) for i, each in enumerate(reader.args) if each is x)
 
 
 def _cut(view: View) -> View:

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 from bilstm_theano.compiler.cpu.formulas import multiply_add
 from bilstm_theano.compiler.cpu.language import Floats, Int, ceiling, inline, native
+from bilstm_theano.compiler.cpu.library.system import prefetch
 from bilstm_theano.compiler.cpu.target import LANES, PANEL, TILE
-from bilstm_theano.compiler.cpu.values import Value, load, shuffled, spread, stack, store
+from bilstm_theano.compiler.cpu.values import Value, load, shuffled, spread, stack, store, where
 
 _SIZES = list(product(range(1, TILE.rows + 1), range(1, TILE.vectors + 1)))
 
@@ -49,6 +50,7 @@ def multiply_tile(
 @inline
 def _tile(size: tuple[int, int], given: _Operands) -> None:
     sums = _zeros(size)
+    _ask_for_results(sums, given)
     for k in range(given.depth):
         _add_products(sums, given, k)
     if given.scales:
@@ -73,6 +75,15 @@ def _cells(sums: Sums, columns: Int) -> Any:
     for row, cells in enumerate(sums):
         for v, cell in enumerate(cells):
             yield row, v * LANES, cell, columns - v * LANES if cell is cells[-1] else None
+
+
+def _ask_for_results(sums: Sums, given: _Operands) -> None:
+    """Their cache lines arrive while the tile is summed."""
+    addend = where(given.addend.address != 0, given.addend, given.c)
+    for row, j, _, _ in _cells(sums, 0):
+        if j % 16 == 0:
+            prefetch(addend + row * given.addend_row + j)
+            prefetch(given.c + row * given.c_row + j)
 
 
 def _add_products(sums: Sums, given: _Operands, k: Int) -> None:
