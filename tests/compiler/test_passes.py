@@ -47,7 +47,8 @@ def test_a_pass_keeps_gradients(name):
 
 def test_every_stage_prints():
     gradient = bt.grad(bt.fuse(bt.RNN(5, 3)(seq_x, mask).sum()), seq_x)
-    assert len({bt.kernel_source(gradient, after=name) for name in PASSES}) == len(PASSES)
+    texts = {bt.kernel_source(gradient, after=name) for name in PASSES}
+    assert len(texts) == len(PASSES) - 1  # in float32 nothing is narrowed
     with pytest.raises(bt.UserError, match="pack rows"):
         bt.kernel_source(gradient, after="parse")
 

@@ -10,7 +10,7 @@ from bilstm_theano.compiler.cpu.target import TILE, TILES
 
 COMPARE = """
 import bilstm_theano as bt
-from fusion_checks import assert_fuses, normal, random_mask
+from fusion_checks import assert_close, assert_fuses, normal, random_mask
 
 def step(m, x, h_):
     a = bt.tensor.dot(x, layer.W_s[0, 0]) + bt.tensor.dot(h_, layer.U_s[0, 0])
@@ -19,6 +19,9 @@ def step(m, x, h_):
 x, mask, layer = bt.tensor.ftensor3(), bt.tensor.fmatrix(), bt.RNN(150, 77)
 h, _ = bt.scan(step, [mask, x], bt.tensor.zeros((x.shape[1], 77)))
 assert_fuses([x, mask], [h], [x, *layer.params], normal(9, 7, 150), random_mask(9, 7))
+gradients = bt.grad(bt.fuse(h.sum()), [x, layer.W_s])
+functions = [bt.function([x, mask], gradients, precision=each) for each in ("int16", "float32")]
+assert_close(*(each(normal(9, 7, 150), random_mask(9, 7)) for each in functions), tolerance=2e-3)
 """
 ADD = """
 from unittest import mock

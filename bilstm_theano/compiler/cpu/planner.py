@@ -305,8 +305,15 @@ class _StepPlanner(Planner):
             if not view or view.buffer.kind != "working" or x in self._wholes:
                 continue
             is_own = x.op == "products" or (maker and OPS[x.op].kind == "elementwise")
-            others = [r for r in self.readers[x] if not (maker and r and self.steps_of.get(r) is maker)]
-            if is_own and maker is not self.steps and all(_uses_up(x, r) for r in self.readers[x]) and self._planned.issuperset(others):
+            others = [
+                r for r in self.readers[x] if not (maker and r and self.steps_of.get(r) is maker)
+            ]
+            if (
+                is_own
+                and maker is not self.steps
+                and all(_uses_up(x, r) for r in self.readers[x])
+                and self._planned.issuperset(others)
+            ):
                 self._spent.append(x)
 
     def scratch(self, dtype: str, shape: Shape) -> View:
