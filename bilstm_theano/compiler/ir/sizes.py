@@ -8,10 +8,10 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, Union
 
-Size: TypeAlias = "int | Polynomial"
-Shape: TypeAlias = "tuple[Size, ...]"
+Size: TypeAlias = Union[int, "Polynomial"]
+Shape: TypeAlias = tuple[Size, ...]
 
 
 @dataclass(frozen=True, order=True)
@@ -21,7 +21,7 @@ class Atom:
     text: str
     least: float = field(compare=False)
     function: str | None = field(default=None, compare=False)
-    args: "tuple[Size, ...]" = field(default=(), compare=False)
+    args: Shape = field(default=(), compare=False)
 
 
 Terms = Mapping[tuple[Atom, ...], int]  # each product of atoms, with its coefficient
