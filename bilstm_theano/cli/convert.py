@@ -35,6 +35,7 @@ def run(args: argparse.Namespace) -> None:
     from bilstm_theano.data import export
     from bilstm_theano.data.build import build_corpus
     from bilstm_theano.data.examples import Example
+    from bilstm_theano.data.own_output import mark_of
     from bilstm_theano.data.read import open_inputs
     from bilstm_theano.tasks.registry import TASKS
 
@@ -43,10 +44,12 @@ def run(args: argparse.Namespace) -> None:
     wanted = TASKS[args.task or "tag"].wanted
     if wanted.inputs in ("running", "series"):
         raise UserError(f"--task {wanted.task} has no separate targets, so nothing to convert")
-    corpus = build_corpus(open_inputs(list(map(Path, args.files)), wanted, options), written)
+    inputs = open_inputs(list(map(Path, args.files)), wanted, options)
+    corpus = build_corpus(inputs, written)
     note(corpus.description)
     if args.to == "jsonl":
-        lines = map(_as_json, export.records(corpus, written))
+        mark = mark_of(inputs[0][0].options)
+        lines = map(_as_json, (record | mark for record in export.records(corpus, written)))
     elif corpus.tags is None or corpus.tokens is None:
         raise UserError("--to conll writes tokens and their tags, so it needs --task tag and text")
     else:

@@ -58,6 +58,7 @@ def build_corpus(inputs: Sequence[Input], written: list[Example] | None = None) 
     builder = _Builder(reading, peek(chain(*samples))[0], source.numeric)
     tags = []
     for (each, origin), examples in zip(inputs, streams, strict=True):
+        builder.rules = LabelRules(each)
         for example in examples:
             try:
                 builder.add(example)
@@ -72,7 +73,7 @@ def build_corpus(inputs: Sequence[Input], written: list[Example] | None = None) 
 
     corpus = replace(builder.build(), tags=in_one_scheme(tags, reading) if tags else None)
     if corpus.labels is not None:
-        builder.rules.ask_about(corpus.labels.symbols)
+        LabelRules(reading).ask_about(corpus.labels.symbols)
     if reading.like is None:
         report_doubts(reading, source, corpus)
         style = replace(builder.final_style(corpus), target_first=source.target_first)
@@ -84,9 +85,12 @@ def build_corpus(inputs: Sequence[Input], written: list[Example] | None = None) 
 def _usable(reading: Reading, source: Source) -> Iterator[Example]:
     """The examples that have both sides. The others are counted."""
     wanted, count = reading.wanted, 0
-    examples = with_tags(source, reading) if wanted.target == "tags" else source.examples
-    several = LabelRules(reading).several
-    if several is None:
+    examples, rules = source.examples, LabelRules(reading)
+    if wanted.target == "tags":
+        examples = with_tags(source, reading)
+    elif wanted.target == "labels":
+        examples = rules.listed(examples, source.unit)
+    if (several := rules.several) is None:
         sample, examples = peek(examples)
         several = any(is_list(each.target) and len(each.target) > 1 for each in sample)
     skipped = defaultdict(list)
@@ -209,7 +213,8 @@ class _Builder:
         if "" in tags:
             raise UserError("a tag is empty")
         # With intents, the options that rename labels are for those.
-        if (self.options.label_part or self.options.tag_names) and not self.has_intents:
+        options = self.rules.reading.options
+        if (options.label_part or options.tag_names) and not self.has_intents:
             tags = list(map(self.rules.renamed, tags))
         self._add("tags", tags, limits.MAX_TAGS)
         if self.has_intents:

@@ -1,14 +1,11 @@
 """Entities as character spans over a text, from the shapes in which tools export them."""
 
 import re
-from bisect import bisect_left
-from collections.abc import Iterator, Mapping
-from itertools import accumulate
+from collections.abc import Mapping
 from numbers import Integral
 from typing import Any, NamedTuple
 
 from bilstm_theano.data.examples import is_list, shorten
-from bilstm_theano.data.text.cutting import UNSPACED
 from bilstm_theano.errors import UserError
 
 LIST_KEYS = ("entities", "spans", "ents")
@@ -18,9 +15,7 @@ _KEYS = (  # of an entity's start, end, type and text
     ("label", "labels", "type", "tag", "entity_group", "entity"),
     ("text", "word", "entity"),
 )
-_INSIDE_A_WORD = re.compile(rf"(?<=[^\W{UNSPACED}])[^\W{UNSPACED}]")
 _WHOLE = re.compile(r"([0-9]{1,9})(\.0)?")
-_COUNTS = [(2, 1, 0), (1, 2, 0), (1, 1, 1), (1, 2, 1)]  # of an emoji, a line break and a BOM
 
 
 class Entity(NamedTuple):
@@ -38,22 +33,15 @@ def holds_entities(value: Any) -> bool:
     return is_list(value) and len(value) > 0 and _entity(value[0]) is not None
 
 
-def entities_in(value: Any, text: str) -> list[Entity]:
-    """A text's entities, at offsets in code points and without the space around them."""
+def entities_in(value: Any) -> list[Entity]:
+    """With their offsets as the file has them."""
     entities = []
     for item in _items(value):
         if (entity := _entity(item)) is None:
             cause = "expected an entity's start, end and type"
             raise UserError(f"{cause}, found {shorten(repr(item), 80)}")
         entities.append(entity)
-    fitting = (each for each in _readings(text, entities) if all(_fits(text, e) for e in each))
-    entities = next(fitting, entities)
-    for entity in entities:
-        start, end, _, given = entity
-        if not 0 <= start <= end <= len(text) or (given and not _fits(text, entity)):
-            cause = f"do not give {shorten(given)!r}" if given else "are not within the text"
-            raise UserError(f"the offsets {start} to {end} {cause}; was the text edited since?")
-    return [_trimmed(text, entity) for entity in entities]
+    return entities
 
 
 def _items(value: Any) -> list[Any]:
@@ -91,33 +79,3 @@ def _entity(item: Any) -> Entity | None:
     if not isinstance(kind, str | Integral) or not str(kind).strip():
         return None
     return Entity(int(start), int(end), str(kind).strip(), text if isinstance(text, str) else None)
-
-
-def _readings(text: str, entities: list[Entity]) -> Iterator[list[Entity]]:
-    """The ways in which tools count offsets, the plainest first."""
-    yield entities
-    is_proved = all(entity.text for entity in entities)
-    if is_proved:
-        yield [e._replace(end=e.end + 1) for e in entities]  # The end is the last character.
-    # JavaScript counts an emoji twice, and Windows a line break; a file's BOM may count too.
-    for emoji, line_break, bom in _COUNTS if is_proved else _COUNTS[:1]:
-        widths = (emoji if c > "\uffff" else line_break if c == "\n" else 1 for c in text)
-        at = list(accumulate(widths, initial=bom))
-        yield [
-            e._replace(start=bisect_left(at, e.start), end=bisect_left(at, e.end)) for e in entities
-        ]
-
-
-def _fits(text: str, entity: Entity) -> bool:
-    if not 0 <= entity.start <= entity.end <= len(text):
-        return False
-    if entity.text:
-        return text[entity.start : entity.end].split() == entity.text.split()
-    start, end, _, _ = _trimmed(text, entity)
-    return not (_INSIDE_A_WORD.match(text, start) or _INSIDE_A_WORD.match(text, end))
-
-
-def _trimmed(text: str, entity: Entity) -> Entity:
-    inside = text[entity.start : entity.end].lstrip()
-    start = entity.end - len(inside)
-    return Entity(start, start + len(inside.rstrip()), entity.type)

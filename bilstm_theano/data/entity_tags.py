@@ -2,7 +2,6 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any
@@ -11,62 +10,91 @@ from bilstm_theano.data.entities import Entity, entities_in, holds_entities
 from bilstm_theano.data.examples import (
     Example,
     Source,
-    fault,
+    as_strings,
+    at_line,
     is_list,
     mostly,
     peek,
     report_lines,
     split_tags,
 )
+from bilstm_theano.data.offsets import Annotated, counting_of, located
 from bilstm_theano.data.reading import Reading
 from bilstm_theano.data.text.cutting import TextStyle, is_unspaced
 from bilstm_theano.data.text.sentences import sentence_offsets
 from bilstm_theano.errors import UserError
 
 _LONG_LINE = 100  # characters; a shorter one stays the example that its annotator saw
+_DROPPED = "dropped entities that are empty or overlap a longer one"
 _GOES_ON = re.compile("[IMEL]([-_].*)?|.+[-_][IMEL]", re.IGNORECASE)
 
 
 def with_tags(source: Source, reading: Reading) -> Iterator[Example]:
     """The source's examples, with any texts that have entities, or tags by character, in tokens."""
     sample, examples = peek(source.examples)
-    texts = [example.input for example in sample if isinstance(example.input, str)]
-    targets = [example.target for example in sample if isinstance(example.input, str)]
-    has_none = all(is_list(target) and not len(target) for target in targets)
-    if not texts or not (has_none or any(map(holds_entities, targets))):
-        pairs = zip(texts, targets, strict=True)
-        by_character = mostly(
-            isinstance(t, str | list) and len(split_tags(x)) < len(_listed(t)) for x, t in pairs
-        )
-        yield from map(_as_characters, examples) if by_character else examples
-        return
-    cut: Any = "characters" if is_unspaced(" ".join(texts)) else "words"
+    of_texts = [example for example in sample if isinstance(example.input, str)]
+    has_entities = any(holds_entities(example.target) for example in of_texts or sample)
+    if of_texts and (
+        has_entities or all(is_list(x.target) and not len(x.target) for x in of_texts)
+    ):
+        return _of_characters(examples, of_texts, reading, source.unit)
+    if has_entities:
+        return _of_tokens(examples, reading, source.unit)
+    by_character = mostly(
+        isinstance(x.target, str | list) and len(split_tags(x.input)) < len(_listed(x.target))
+        for x in of_texts
+    )
+    return map(_as_characters, examples) if by_character else examples
+
+
+def _of_tokens(examples: Iterable[Example], reading: Reading, unit: str) -> Iterator[Example]:
+    """Beside a list of tokens, offsets count tokens."""
+    more, dropped = int(reading.options.offsets == "inclusive"), []
+    for example in examples:
+        with at_line(reading.name, example.line, unit):
+            size = len(as_strings(example.input))
+            given = [e._replace(end=e.end + more) for e in entities_in(example.target)]
+            if wrong := next((e for e in given if not 0 <= e.start < e.end <= size), None):
+                raise UserError(
+                    f"{wrong.start} to {wrong.end - more} is no span of its {size} tokens. Give "
+                    "--offsets inclusive if an end is the last token, or name with "
+                    "--input-column the text whose characters they count"
+                )
+        entities = _apart(given, size)
+        dropped += [example.line] * (len(given) - len(entities))
+        yield example._replace(target=_tags(entities, list(pairwise(range(size + 1)))))
+    report_lines(reading.name, _DROPPED, dropped, unit)
+
+
+def _of_characters(
+    examples: Iterable[Example], sample: list[Example], reading: Reading, unit: str
+) -> Iterator[Example]:
+    def annotated(example: Example) -> Annotated:
+        with at_line(reading.name, example.line, unit):
+            if not isinstance(text := example.input or "", str):
+                raise UserError("entities need a text, in which their offsets count")
+            return text.replace("\ufeff", " "), entities_in(example.target)
+
+    how = reading.options.offsets or counting_of(list(map(annotated, sample)), reading)
+    cut: Any = "characters" if is_unspaced(" ".join(x.input for x in sample)) else "words"
     cut = reading.options.input_symbols or cut
     style = reading.like or TextStyle(cut)
-    settled: defaultdict[str, list[int]] = defaultdict(list)
+    dropped, split = [], []
     for example in examples:
-        text = example.input or ""
-        try:
-            if not isinstance(text, str):
-                raise UserError("entities need a text, in which their offsets count")
-            text = text.replace("\ufeff", " ")
-            given = entities_in(example.target, text)
-        except UserError as error:
-            raise fault(reading.name, example.line, error, source.unit) from None
+        text, given = annotated(example)
+        with at_line(reading.name, example.line, unit):
+            given = located(text, given, how)
         entities = _apart(given, len(text))
         tokens = style.split(text)
         places = _split_at(entities, token_offsets(text, tokens))
-        dropped, split = len(given) - len(entities), len(places) - len(tokens)
-        settled["dropped entities that are empty or overlap a longer one"] += [
-            example.line
-        ] * dropped
-        settled["split tokens at an entity's edge"] += [example.line] * split
+        dropped += [example.line] * (len(given) - len(entities))
+        split += [example.line] * (len(places) - len(tokens))
         tokens, tags = [text[a:b] for a, b in places], _tags(entities, places)
         tagged = example._replace(input=tokens, target=tags, text=text)
         # An intent belongs to the whole text.
         yield from [tagged] if example.label is not None else sentences_of(tagged, _LONG_LINE)
-    for what, lines in settled.items():
-        report_lines(reading.name, what, lines, source.unit)
+    report_lines(reading.name, _DROPPED, dropped, unit)
+    report_lines(reading.name, "split tokens at an entity's edge", split, unit)
 
 
 def _listed(tags: Any) -> Any:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any, NamedTuple, TypeVar
@@ -50,6 +51,14 @@ def fault(name: object, line: int, cause: object, unit: str = "line") -> UserErr
     return UserError(f"{name}, {unit} {line}: {cause}")
 
 
+@contextmanager
+def at_line(name: object, line: int, unit: str) -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        raise fault(name, line, error, unit) from None
+
+
 def report_lines(name: object, what: str, lines: list[int], unit: str = "line") -> None:
     """Nothing is dropped or changed silently."""
     if lines:
@@ -95,6 +104,11 @@ def as_text(value: Any) -> str:
             raise UserError(f"the bytes {shorten(repr(value))} are not UTF-8") from None
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))  # The class 1.0 of a float array is the class 1.
+    if isinstance(value, dict) and value:
+        raise UserError(
+            f"expected text, found {shorten(repr(value))}; give --input-column or --target-column "
+            f"a path into it, as in COLUMN.{shorten(str(next(iter(value))))}"
+        )
     if not isinstance(value, str | int | float | np.generic):
         raise UserError(f"expected text, found {shorten(repr(value))}")
     return str(value)

@@ -2,20 +2,30 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from bilstm_theano.data.examples import as_text, is_empty, is_list, shorten, split_tokens
+from bilstm_theano.data.examples import (
+    Example,
+    as_text,
+    fault,
+    is_empty,
+    is_list,
+    peek,
+    shorten,
+    split_tokens,
+)
 from bilstm_theano.data.reading import Reading
 from bilstm_theano.data.series.cells import are_fractions, as_number
 from bilstm_theano.data.text.cutting import normalized
 from bilstm_theano.errors import UserError
 
 _JOINERS = (",，、", ";；", "|", "#")  # The first that parts a cell is the one: C#,Java is two.
+_FLAGS = {"0": False, "0.0": False, "false": False, "1": True, "1.0": True, "true": True}
 
 
 @dataclass(frozen=True)
@@ -41,6 +51,30 @@ class LabelRules:
             raise UserError(cause if labels else "the label is missing")
         return labels
 
+    def listed(self, examples: Iterable[Example], unit: str) -> Iterator[Example]:
+        """With flags, as in [1, 0, 1] or {"food": 1, "price": 0}, turned into lists of labels."""
+
+        def cells(value: Any) -> Any:
+            value = _parts(value) if self.several and isinstance(value, str) else value
+            return value if is_list(value) else [value]
+
+        sample, examples = peek(examples)
+        rows = [cells(example.target) for example in sample if not is_empty(example.target)]
+        width = len(rows[0]) if rows else 0
+        are_flags = width > 1 and all(len(row) == width and _are_flags(row) for row in rows)
+        for example in examples:
+            value = example.target
+            if isinstance(value, Mapping) and list(value) == ["choices"]:  # Label Studio
+                example = example._replace(target=value["choices"])
+            elif isinstance(value, Mapping) and _are_flags(value.values()):
+                example = example._replace(target=_raised(value.items()) if value else None)
+            elif are_flags and not is_empty(value):
+                if len(row := cells(value)) != width or not _are_flags(row):
+                    cause = f"expected {width} flags of 0 or 1, as the first examples have"
+                    raise fault(self.reading.name, example.line, cause, unit)
+                example = example._replace(target=_raised(enumerate(row)))
+            yield example
+
     def renamed(self, label: str) -> str:
         """A label or a tag after --tag-names and --label-part."""
         if self._names and label.isdecimal():
@@ -50,6 +84,8 @@ class LabelRules:
             label = self._names[label]
         if number := self.reading.options.label_part:
             parts = re.split("[:/|>]", label)
+            if self.reading.like and len(parts) == 1:  # as a model answers it: already cut
+                return label
             if number > len(parts):
                 raise UserError(f"the label {shorten(label)} has no part {number} (--label-part)")
             label = parts[number - 1].strip()
@@ -99,6 +135,14 @@ def check_not_amounts(reading: Reading, labels: Sequence[Any]) -> None:
             "its targets are fractional numbers. Give --task regress to predict them as amounts, "
             "or --verbatim if each is the name of a class"
         )
+
+
+def _are_flags(values: Iterable[Any]) -> bool:
+    return all(str(value).lower() in _FLAGS for value in values)
+
+
+def _raised(flags: Iterable[tuple[Any, Any]]) -> list[str]:
+    return [str(name) for name, value in flags if _FLAGS[str(value).lower()]]
 
 
 def _parts(label: str) -> list[str]:

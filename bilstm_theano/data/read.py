@@ -11,6 +11,7 @@ from bilstm_theano.data.corpus import Corpus
 from bilstm_theano.data.examples import Source
 from bilstm_theano.data.formats.registry import FORMATS
 from bilstm_theano.data.memory import read_memory
+from bilstm_theano.data.own_output import settled
 from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.data.reading import DataFile, Reading
 from bilstm_theano.data.series.long_recordings import windowed
@@ -50,6 +51,8 @@ def open_inputs(
             reading = DataFile(name, wanted, options, like, paths[0], tuple(paths[1:]))
         found: Source | Table | NumberTable
         found = read_file(reading) if isinstance(reading, DataFile) else read_memory(each, reading)
+        if isinstance(found, Table):
+            found, reading = settled(found, reading, is_first=not inputs)
         if isinstance(found, Table) and reading.may_be_numbers:
             found = read_numbers(found, reading)
         if isinstance(found, NumberTable):
@@ -57,7 +60,7 @@ def open_inputs(
         elif isinstance(found, Table):
             found = examples_of(found, reading, order)
             order = order or found.condition_columns
-        if options.feature_columns and not found.has_features:
+        if reading.options.feature_columns and not found.has_features:
             raise reading.error("--feature-columns needs tagged tokens with further columns")
         inputs.append((reading, windowed(found, reading)))
     return inputs

@@ -42,6 +42,11 @@ class ReadOptions:
     horizon: int | None = option(
         None, "forecast: steps ahead (default: a season)", minimum=1, maximum=MAX_HORIZON
     )
+    offsets: str | None = option(
+        None,
+        "how entities' offsets count",
+        choices=("characters", "utf-16", "inclusive", "crlf-as-one"),
+    )
     header: bool | None = option(None, "whether a table starts with the names of its columns")
     label_part: int | None = option(
         None, "keep this part of labels such as LOC:city (1 gives LOC)", minimum=1, metavar="N"

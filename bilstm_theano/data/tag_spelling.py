@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from bilstm_theano.data.corpus import Sequences
 from bilstm_theano.data.examples import mostly
@@ -46,8 +46,23 @@ def in_one_scheme(parts: Sequence[Sequences], reading: Reading) -> Sequences:
         raise reading.error(
             "of the files read with it, some have tags that mark spans and some not"
         )
+    if "plain" not in schemes and not reading.options.verbatim:
+        parts = list(_spelled_alike(parts))
     rows = (row for part in parts for row in part)
     return Sequences.of(map(_as_bio, rows) if len(schemes) > 1 else rows)
+
+
+def _spelled_alike(parts: Sequence[Sequences]) -> Iterator[Sequences]:
+    """B_PER and B-per become B-PER, if an earlier file wrote that type so."""
+    earlier: dict[str, str] = {}  # from per and PER to -PER
+    for part in parts:
+        ends = {
+            tag: earlier.get(tag[2:]) or earlier.get(tag[2:].casefold(), tag[1:])
+            for tag in part.symbols
+        }
+        yield Sequences.of([tag[0] + ends[tag] for tag in row] for row in part)
+        own = {end[1:]: end for end in ends.values() if end}
+        earlier = {kind.casefold(): end for kind, end in own.items()} | own | earlier
 
 
 def span_types(column: Sequence[str]) -> set[str] | None:

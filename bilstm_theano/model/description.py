@@ -22,8 +22,8 @@ from bilstm_theano.tasks.task import Task
 
 FORMAT_VERSION = 3
 _HEADER = ("format_version", "written_by", "id")
-# Each file has its own encoding, and the style already says how text is cut.
-_NOT_KEPT = ("encoding", "input_symbols", "output_symbols")
+# Each file has its own encoding and offsets, and the style already says how text is cut.
+_NOT_KEPT = ("encoding", "offsets", "input_symbols", "output_symbols")
 
 
 @dataclass(frozen=True)

@@ -54,3 +54,39 @@ def test_a_run_keeps_its_files_and_how_to_read_them(tmp_path):
     assert main(["train", "--resume", "--epochs=2", *out]) == 0
     assert bt.load(tmp_path / "run").read(files[1]).labels.flat() == ["neg", "pos"]
     assert len(read_corpus(files, "classify", ReadOptions(separator="::"))) == 5
+
+
+@pytest.mark.parametrize(
+    ("task", "text", "options"),
+    [
+        ("tag", COLUMNS, {"feature_columns": "2", "format": "columns"}),
+        ("tag", "Ann 1\nleft 0\n\nBob 1\nran 0\n", {"verbatim": True}),
+        ("classify", "t,a,b\nso it is,1,1\nor not,0,1\n", {"target_column": "2-3", "header": True}),
+        ("classify", "text,label\nso it is,a:x\nor not,b:y\n", {"label_part": 2, "format": "csv"}),
+        ("classify", "text,label\nso it is,0\nor not,1\n", {"tag_names": "1,2"}),
+        ("classify", "text,label\nso it is,a#b\nor not,a\n", {"multi_label": False}),
+        (
+            "seq2seq",
+            "source,target\nab,cd\n",
+            {"input_column": "target", "target_column": "source"},
+        ),
+    ],
+)
+def test_the_output_needs_no_options_and_minds_none(read, tmp_path, capsys, task, text, options):
+    original = read(text, task, **options)
+    flags = [
+        f"--{'no-' * (value is False)}{name.replace('_', '-')}"
+        + f"={value}" * (not isinstance(value, bool))
+        for name, value in options.items()
+    ]
+    assert main(["convert", str(tmp_path / "data.txt"), "--task", task, *flags]) == 0
+    lines = capsys.readouterr().out
+    assert read(lines, task, "a.jsonl").digest() == original.digest()
+    assert read(lines, task, "a.jsonl", original.style, **options).digest() == original.digest()
+
+
+def test_a_models_columns_pass_by_a_file_that_names_its_parts(read):
+    line = '{"text": "so it is", "label": "x", "probability": 0.5}'
+    like = read(line, "classify", "a.jsonl").style
+    corpus = read(line, "classify", "a.jsonl", like, target_column="3", label_part=2)
+    assert corpus.labels.flat() == ["x"]

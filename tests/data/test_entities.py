@@ -53,8 +53,8 @@ def first(corpus):
     return corpus.tokens[0], corpus.tags[0]
 
 
-def of(text, *entities):
-    return read_corpus([(text, list(entities))], "tag")
+def of(text, *entities, offsets=None):
+    return read_corpus([(text, list(entities))], "tag", ReadOptions(offsets=offsets))
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
@@ -142,7 +142,7 @@ def test_long_documents_are_cut_but_never_within_an_entity():
 def test_spans_mark_just_the_characters_that_were_annotated(text, data):
     edges = sorted(data.draw(st.lists(st.integers(0, len(text)), min_size=2, max_size=8)))
     entities = [(a, b, "X") for a, b in zip(edges[::2], edges[1::2], strict=False)]
-    corpus, marked = of(text, *entities), []
+    corpus, marked = of(text, *entities, offsets="characters"), []
     for token, tag in zip(corpus.tokens.flat(), corpus.tags.flat(), strict=True):
         marked += [""] * (tag == "B-X")
         if tag != "O":
@@ -160,3 +160,52 @@ def test_files_in_different_schemes_are_joined_as_bio(tmp_path):
         read_corpus([tmp_path / "a.txt", tmp_path / "b.jsonl"], "tag")
     with pytest.raises(UserError, match="--feature-columns needs"):
         read_corpus(tmp_path / "b.jsonl", "tag", ReadOptions(feature_columns="id"))
+
+
+def test_brat_fragments_are_held_to_their_text(tmp_path):
+    (tmp_path / "a.txt").write_bytes("😀 hi\r\nto New\r\nYork now\r\n".encode())
+    (tmp_path / "a.ann").write_bytes(b"T1\tLOC 9 12;14 18\tNew York\n")
+    assert list(read_corpus(tmp_path, "tag").tags)[1:] == [["O", "B-LOC"], ["B-LOC", "O"]]
+    (tmp_path / "a.ann").write_bytes(b"T1\tLOC 9 12;19 22\tNew York\n")
+    with pytest.raises(UserError, match="do not give"):
+        read_corpus(tmp_path, "tag")
+
+
+@pytest.mark.parametrize(
+    ("text", "places", "offsets", "marked"),
+    [
+        (TEXT, [(0, 2), (13, 16)], "inclusive", ["Ann", "Oslo"]),
+        ("Hi\r\nto Rome\r\nor Oslo", [(6, 10), (14, 18)], "crlf-as-one", ["Rome", "Oslo"]),
+        ("😀去了杭州玩", [(4, 6)], "utf-16", ["杭", "州"]),
+        ("😀去了杭州玩", [(3, 5)], "characters", ["杭", "州"]),
+    ],
+)
+def test_doubtful_offsets_are_asked_about(text, places, offsets, marked):
+    entities = [(*place, "X") for place in places]
+    with pytest.raises(UserError, match=f"--offsets {offsets}"):
+        of(text, *entities)
+    corpus = of(text, *entities, offsets=offsets)
+    pairs = zip(corpus.tokens.flat(), corpus.tags.flat(), strict=True)
+    assert [token for token, tag in pairs if tag != "O"] == marked
+
+
+def test_one_text_shows_how_the_whole_file_counts_an_emoji():
+    corpus = read_corpus([("😀去杭州玩", [(3, 5, "L")]), ("😀去杭州", [(3, 5, "L")])], "tag")
+    assert corpus.tags[0] == ["O", "O", "B-L", "I-L", "O"]
+
+
+def test_offsets_beside_tokens_count_tokens(read):
+    record = {"text": TEXT, "tokens": TAGGED[0], "entities": [[0, 2, "PER"], [3, 5, "LOC"]]}
+    with pytest.raises(UserError, match=r"count tokens.*--input-column"):
+        read(json.dumps(record), "tag", "a.json")
+    corpus = read(json.dumps(record), "tag", "a.json", input_column="tokens")
+    assert corpus.tags[0] == ["B-PER", "I-PER", "O", "B-LOC", "I-LOC"]
+    with pytest.raises(UserError, match="--offsets inclusive"):
+        of(TAGGED[0], (0, 1, "PER"), (3, 3, "LOC"))
+    assert first(of(TAGGED[0], (0, 1, "PER"), (3, 3, "LOC"), offsets="inclusive")) == TAGGED
+
+
+def test_a_null_among_examples_is_counted(read, capsys):
+    whole = {"annotations": [*EXPORTS["spacy pairs"], None]}
+    assert first(read(json.dumps(whole), "tag", "a.json")) == TAGGED
+    assert "are null (example 2)" in capsys.readouterr().err

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from reading import read_corpus
 
@@ -68,3 +70,28 @@ def test_labels_that_look_alike_are_asked_about(read, other):
 def test_numbered_labels_are_named(read):
     corpus = read('text,label\nfine,"0,2"\n', "classify", multi_label=True, tag_names="a\nb\nc\n")
     assert corpus.labels[0] == ["a", "c"]
+
+
+@pytest.mark.parametrize(
+    ("key", "values", "options"),
+    [
+        ("labels", [[1, 0, 1], [0, 1, 0], [0, 0, 0]], {"tag_names": "a,b,c"}),
+        ("labels", ["1,0,1", "0,1,0", "0,0,0"], {"tag_names": "a,b,c", "multi_label": True}),
+        ("labels", [[0, 2], [1], []], {"tag_names": "a,b,c"}),
+        ("cats", [{"a": 1.0, "b": 0.0, "c": 1.0}, {"b": True}, {"a": 0}], {}),
+        ("topic", [{"choices": ["a", "c"]}, "b", {"choices": []}], {}),
+    ],
+)
+def test_flags_and_choices_are_labels(read, key, values, options):
+    lines = "\n".join(json.dumps({"text": "so it is", "id": 1, key: each}) for each in values)
+    assert list(read(lines, "classify", **options).labels) == [["a", "c"], ["b"], []]
+
+
+def test_one_hot_lists_are_single_labels():
+    corpus = read_corpus([("a b", [0, 1]), ("c d", [1, 0])], "classify")
+    assert (corpus.labels.flat(), corpus.multi_label) == (["1", "0"], False)
+
+
+def test_nested_objects_ask_for_a_path(read):
+    with pytest.raises(UserError, match=r"--input-column .* COLUMN\.body"):
+        read('{"text": {"body": "a b"}, "label": "x"}', "classify", "a.jsonl")

@@ -239,3 +239,16 @@ def test_further_columns_are_features(read, text, column):
 def test_no_format_takes_whatever_is_left(read, text):
     with pytest.raises(UserError, match="--"):
         read(text, "tag")
+
+
+@pytest.mark.parametrize("tag", ["B_PER", "PER_B", "B-PER"])
+def test_an_underscore_may_be_in_the_tag_and_the_word(read, tag):
+    corpus = read(f"Ann_{tag} met_O a_b_O Bo_Li_{tag}\n", "tag")
+    assert corpus.tokens[0] == ["Ann", "met", "a_b", "Bo_Li"]
+    assert corpus.tags[0][0] in ("B_PER", "B-PER")
+
+
+def test_files_are_joined_in_the_first_ones_spelling(tmp_path):
+    for name, tag in zip("abc", ["B-PER", "B_PER", "b-per"], strict=True):
+        (tmp_path / name).write_bytes(f"Ann {tag}\nleft O\n\nBob {tag}\nran O\n".encode())
+    assert read_corpus([tmp_path / name for name in "abc"], "tag").tags.symbols == ["B-PER", "O"]

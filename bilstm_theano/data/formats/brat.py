@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from bilstm_theano.data.entities import Entity, entities_in
+from bilstm_theano.data.entities import Entity
 from bilstm_theano.data.examples import Example, Source, fault
+from bilstm_theano.data.offsets import located
 from bilstm_theano.data.reading import DataFile
 from bilstm_theano.data.text.lines import read_lines
 from bilstm_theano.errors import UserError
@@ -23,7 +24,7 @@ def read(file: DataFile) -> Source:
             text = "\n".join(read_lines(path.with_suffix(".txt"), file.options.encoding))
             entities = list(_entities(path, file.options.encoding))
             try:
-                yield Example(number, text, entities_in(entities, text))
+                yield Example(number, text, located(text, entities))
             except UserError as error:
                 raise UserError(f"{path}: {error}") from None
 
@@ -43,5 +44,9 @@ def _entities(path: Path, encoding: str | None) -> Iterator[Entity]:
         if line.startswith("T"):
             if not (found := _ENTITY.fullmatch(line)):
                 raise fault(path, number, "expected an entity, as in T1⇥PER 0 4⇥Mira")
-            for start, end in map(str.split, found[2].split(";")):
-                yield Entity(int(start), int(end), found[1], None if ";" in found[2] else found[3])
+            rest = found[3] or ""  # the fragments' texts, with a space between them
+            *earlier, last = (tuple(map(int, each.split())) for each in found[2].split(";"))
+            for start, end in earlier:
+                yield Entity(start, end, found[1], rest[: end - start])
+                rest = rest[end - start + 1 :]
+            yield Entity(last[0], last[1], found[1], rest)

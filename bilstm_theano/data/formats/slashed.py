@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 
 from bilstm_theano.data.entities import Entity
-from bilstm_theano.data.examples import Example, Source, fault, peek, shorten, split_tokens
+from bilstm_theano.data.examples import Example, Source, fault, mostly, peek, shorten, split_tokens
 from bilstm_theano.data.reading import DataFile
 from bilstm_theano.data.tag_spelling import are_bare_types
 from bilstm_theano.data.text.cutting import is_unspaced
@@ -17,6 +17,7 @@ _LEAST_SHARE = {"/": 0.5, "_": 0.9}
 _LINE_NUMBER = re.compile(r"^\s*\d{8}-\d\d-\d{3}-\d{3}/m")
 _CLOSING = re.compile(r"(/[A-Za-z]+\d?)\]/?[a-z]+(?!\S)")
 _OPENING = re.compile(r"(?<!\S)\[(?=[^/\s])")
+_SPAN_TAGGED = re.compile(r"(.+?)(_)([BIMESLU][-_].+|[A-Z]{2,20}_[BIMESLU])")  # Ann_B_PER
 
 
 def recognises(file: DataFile) -> bool:
@@ -45,11 +46,19 @@ def _mark(file: DataFile) -> str | None:
 
 
 def _examples(file: DataFile, mark: str) -> Iterator[Example]:
+    items = (item for line in file.filled for item in split_tokens(line))
+    marked = (item for item in items if item[-2:] not in ("_O", "_o"))
+    has_spans = mark == "_" and mostly(map(_SPAN_TAGGED.fullmatch, marked))
+
+    def parted(item: str) -> tuple[str, ...]:
+        found = _SPAN_TAGGED.fullmatch(item) if has_spans and item[-2:] != "_O" else None
+        return found.groups() if found else item.rpartition(mark)
+
     for number, line in enumerate(file.lines, 1):
         if not file.options.verbatim:
             line, closed = _CLOSING.subn(r"\1", _LINE_NUMBER.sub("", line))
             line = _OPENING.sub("", line) if closed else line
-        pairs = [item.rpartition(mark) for item in split_tokens(line.strip())]
+        pairs = list(map(parted, split_tokens(line.strip())))
         for pair in pairs:
             if not all(pair):
                 raise fault(file.name, number, f"{shorten(''.join(pair))!r} is not token{mark}TAG")

@@ -20,7 +20,7 @@ _NAMES = {  # of the input and the target, by `Wanted.sides`
         f"tokens token words word form chars char {_TEXT} input",
         "tags tag nertags ner slots upos labels label pos 标签",
     ),
-    ("text", "label"): (f"{_TEXT} tokens input name title", f"{_LABEL} target tag y accept"),
+    ("text", "label"): (f"{_TEXT} tokens input name title", f"{_LABEL} target tag y accept cats"),
     ("text", "value"): (
         f"{_TEXT} tokens input name title",
         "value values target targets score rating stars label labels y 评分 分数",

@@ -26,12 +26,17 @@ def table_of_records(
     """The columns are the keys of numbered dictionaries, and any paths asked for, as a.b."""
 
     def checked() -> Iterator[tuple[int, Mapping[Any, Any]]]:
+        nulls = []
         for number, record in records:
+            if record is None:
+                nulls.append(number)
+                continue
             if isinstance(record, list):
                 record = dict(enumerate(record, 1))
             if not isinstance(record, Mapping):
                 raise fault(reading.name, number, 'expected an object, as {"text": ...}', unit)
             yield number, record
+        report_lines(reading.name, "skipped examples that are null", nulls, unit)
 
     sample, stream = peek(checked())
     keys = list(dict.fromkeys(key for _, record in sample for key in record))
