@@ -46,6 +46,7 @@ def flow_in_cells(
     for title in [cell] if cell else reversed(BUILT_IN):
         rng = np.random.default_rng(0)
         if own := own_cell(title):
+            own.check_sizes(_SIZE, _SIZE)
             layer = Recurrent(own, _SIZE, _SIZE)
             layer.initialize(rng)
         else:

@@ -37,6 +37,7 @@ def subject_of(network: Any, n_in: int | None, inputs: Sequence[Any] | None) -> 
         return _of_task(task, random_inputs(task) if inputs is None else inputs)
     if isinstance(network, Cell):
         # Equal sizes suit every cell, even one that adds its input to its state.
+        network.check_sizes(n_in or 8, 8)
         limit = None if any(weight.draw for weight in network.weights.values()) else 0.5
         network = Recurrent(network, n_in or 8, 8, bidirectional=True, initialize_range=limit)
     n_in = getattr(network, "n_in", n_in)

@@ -21,6 +21,7 @@ _LESSONS = {
 
 def tiny_layer(cell: str) -> Recurrent:
     if own := own_cell(cell):
+        own.check_sizes(_N_IN, 2 * _N_H)
         return Recurrent(own, _N_IN, 2 * _N_H, bidirectional=True)
     return Recurrent(built_in_cell(cell), _N_IN, _N_H, bidirectional=True, initialize_range=0.9)
 

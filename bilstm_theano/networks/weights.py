@@ -45,6 +45,7 @@ class Weights:
             self.cell, n_in, n_h, bidirectional=bidirectional, initialize_range=0, name=name
         )
         if self.rng is not None:
+            self.cell.check_sizes(n_in, n_h)
             layer.initialize(self.rng)
         for param in layer.params:
             param.name = f"{name}.{param.name}"

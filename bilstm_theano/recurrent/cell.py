@@ -13,11 +13,12 @@ from aesara.tensor.shape import specify_broadcastable
 from bilstm_theano.debug.naming import pass_name, state_name, watch
 from bilstm_theano.errors import UserError
 from bilstm_theano.recurrent import step_graph
-from bilstm_theano.recurrent.declarations import Draw, Size, State, Weight, shape_of
+from bilstm_theano.recurrent.declarations import Draw, Shape, Size, State, Weight, shape_of
 
 Step = Callable[..., Sequence[Tensor] | Tensor]
 
 _MASK_NAME = re.compile(r"(m|mask)(_t?)?")
+_ROWS = 7  # of the batch on which a step is tried; unlike the usual sizes
 
 
 class Cell:
@@ -75,6 +76,32 @@ class Cell:
     def masked_scan_step(self, m_: Tensor, x: Tensor, *rest: Tensor) -> list[Tensor]:
         """`masked_step` likewise. The padding is read as zeros, since 0 * NaN would be NaN."""
         return self._new_states(self.masked_step, [m_, tensor.switch(m_[:, None], x, 0)], rest)
+
+    def check_sizes(self, n_in: int, n_h: int) -> None:
+        """Try one step, since a mistake found inside a scan is buried in Aesara's report."""
+        if str(self.step.__module__).startswith("bilstm_theano."):
+            return
+        inputs, weights, states = self._graph()
+        shapes: dict[str, Shape] = {"mask": (_ROWS,)} if self.takes_mask else {}
+        shapes["x"] = (_ROWS, n_in)
+        for key, kind in self.state_kinds.items():
+            shapes[f"{key}_"] = (_ROWS, *shape_of(kind.sizes, n_in, n_h))
+        named = [*shapes.items()]
+        named += [(key, shape_of(each.sizes, n_in, n_h)) for key, each in self.weights.items()]
+        given = {}
+        for variable, (key, shape) in zip([*inputs, *weights], named, strict=True):
+            variable.name, given[variable] = key, shape
+        try:
+            returned = step_graph.shapes_of(states, given) or []
+            for key, shape in zip(self.states, returned, strict=False):
+                if shape != (taken := shapes[f"{key}_"]):
+                    raise UserError(f"it returns {key} as {shape}, but takes it as {taken}")
+        except UserError as error:
+            listing = ", ".join(f"{key} {shape}" for key, shape in named)
+            raise UserError(
+                f"in the step {getattr(self.step, '__name__', self.name)}, {error}\n"
+                f"With {_ROWS} rows, n_in={n_in} and n_h={n_h}, it is given {listing}"
+            ) from None
 
     @cached_property
     def draws(self) -> dict[str, Draw]:

@@ -70,3 +70,16 @@ def test_wrong_weights_change_nothing():
     with pytest.raises(bt.UserError, match="weights are"):
         layer.set_weights(zeros | {"v_o": np.zeros((2, 4, 4))})
     np.testing.assert_equal(layer.get_weights(), before)
+
+
+@pytest.mark.parametrize(
+    ("step", "message"),
+    [
+        (lambda x, h_, W: bt.tensor.dot(x, W.T) + h_, r"dot of x \(7, 3\), W as \(8, 3\)"),
+        (lambda x, h_, W: x + h_, r"add of x \(7, 3\), h_ \(7, 8\)"),
+        (lambda x, h_, W: x, r"returns h as \(7, 3\), but takes it as \(7, 8\)"),
+    ],
+)
+def test_a_mistake_in_sizes_is_named_before_any_scan(step, message):
+    with pytest.raises(bt.UserError, match=f"in the step <lambda>, .*{message}"):
+        bt.check(bt.Cell(step, W=("n_in", "n_h")), n_in=3)

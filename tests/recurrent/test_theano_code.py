@@ -87,3 +87,11 @@ def test_nnet():
     for got, (_, true) in zip(values, pairs, strict=True):
         assert got.shape == np.shape(true)
         assert_allclose(got, true, atol=1e-5)
+
+
+def test_tensor_is_imported_as_theanos_was():
+    from bilstm_theano.tensor.nnet import sigmoid
+
+    import bilstm_theano.tensor as imported
+
+    assert imported is theano.tensor and sigmoid is theano.tensor.nnet.sigmoid
