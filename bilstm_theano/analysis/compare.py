@@ -19,12 +19,13 @@ from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.errors import UserError
 from bilstm_theano.model.files import read_json, write_json
 from bilstm_theano.model.model import load
+from bilstm_theano.model.run_files import COMPARED
 from bilstm_theano.model.saving import DESCRIPTION, WEIGHTS
 from bilstm_theano.options import build, check_names, flag
 from bilstm_theano.recurrent.finding import own_cell
 from bilstm_theano.terminal import note
 from bilstm_theano.training.api import run_training
-from bilstm_theano.training.folder import COMPARED, RunFolder
+from bilstm_theano.training.folder import RunFolder
 from bilstm_theano.training.progress import scores_text
 from bilstm_theano.training.record import earlier_record
 from bilstm_theano.training.splits import Splits, load_splits

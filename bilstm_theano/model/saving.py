@@ -1,5 +1,6 @@
 """A saved model: a folder with its description as JSON and its weights as safetensors."""
 
+import filecmp
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -9,12 +10,18 @@ from bilstm_theano.compiler.runtime import memory
 from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.errors import UserError
 from bilstm_theano.model.description import describe, restore
-from bilstm_theano.model.files import current, read_arrays, read_json, write_arrays, write_json
+from bilstm_theano.model.files import (
+    current,
+    read_arrays,
+    read_json,
+    replacing_together,
+    write_arrays,
+    write_json,
+)
+from bilstm_theano.model.run_files import DESCRIPTION, FILES, RECORD, WEIGHTS
 from bilstm_theano.recurrent.cell import Cell
 from bilstm_theano.tasks.task import Task
 
-DESCRIPTION = "model.json"
-WEIGHTS = "weights.safetensors"
 _LARGE = 2**15  # numbers in an array, from which half the bytes are worth a rounding
 
 
@@ -53,6 +60,16 @@ def set_arrays(task: Task, arrays: dict[str, np.ndarray]) -> None:
     for name, array in (task.counted | task.chosen).items():
         array[...] = arrays.get(name, array)
     set_weights(task, frozen(arrays))
+
+
+def save_model(folder: Path, task: Task, reading: ReadOptions) -> None:
+    """A run's checkpoint and reports go when its model does, or a resume would mix the two."""
+    stale: list[str] = []  # read once the drafts are written
+    with replacing_together(folder, removing=stale) as drafts:
+        save_weights(drafts, get_arrays(task), save_description(drafts, task, reading))
+        same, _, _ = filecmp.cmpfiles(folder, drafts, [WEIGHTS], shallow=False)
+        if not same and (folder / RECORD).exists():
+            stale += FILES
 
 
 def save_description(folder: Path, task: Task, reading: ReadOptions) -> str:

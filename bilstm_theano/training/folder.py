@@ -22,16 +22,9 @@ from bilstm_theano.model.files import (
     write_json,
 )
 from bilstm_theano.model.model import Model
+from bilstm_theano.model.run_files import CHECKPOINT, FILES, HISTORY, RECORD, REPORTS
 from bilstm_theano.training.progress import Progress
 
-RECORD, CHECKPOINT, HISTORY = "run.json", "checkpoint.safetensors", "history.jsonl"
-CURVES, FORECAST, SCORES = "curves.png", "forecast.png", "scores.json"
-PREDICTIONS, ERRORS = "test_predictions.jsonl", "test_errors.txt"
-COMPARED = "compared.json"  # what `compare` needs of a finished run
-
-_REPORTS = (COMPARED, SCORES, CURVES, FORECAST, PREDICTIONS, ERRORS)
-# Removed in this order, so that what a kill leaves is never taken for more than it is.
-_FILES = (*_REPORTS, HISTORY, CHECKPOINT, saving.WEIGHTS, saving.DESCRIPTION, RECORD)
 _LEASE_SECONDS = 20
 
 
@@ -48,7 +41,7 @@ class RunFolder:
         return (self.path / name).exists()
 
     def is_used(self) -> bool:
-        return any(map(self.has, _FILES))
+        return any(map(self.has, FILES))
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -76,7 +69,7 @@ class RunFolder:
     def begin(self, record: Mapping[str, Any], model: Model, progress: Progress) -> None:
         """Go on from `progress`, or start a run. An earlier model stays until this one is saved."""
         if progress.step or not self.has(saving.WEIGHTS):
-            for name in _REPORTS if progress.step else _FILES:
+            for name in REPORTS if progress.step else FILES:
                 remove(self.path / name)
             write_json(self.path / RECORD, record)
         if progress.step:
@@ -90,7 +83,7 @@ class RunFolder:
             saving.save_weights(self.path, weights, self._model_id)
             return
         record, model = self._unsaved
-        with replacing_together(self.path, removing=_FILES) as drafts:
+        with replacing_together(self.path, removing=FILES) as drafts:
             write_json(drafts / RECORD, record)
             self._model_id = saving.save_description(drafts, model.task, model.reading)
             saving.save_weights(drafts, weights, self._model_id)

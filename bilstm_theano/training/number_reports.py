@@ -11,9 +11,9 @@ from bilstm_theano.data.corpus import Corpus
 from bilstm_theano.heads.future import Forecasted, Future
 from bilstm_theano.metrics.forecasts import LEVEL
 from bilstm_theano.model.files import replacing, write_text
+from bilstm_theano.model.run_files import FORECAST, PREDICTIONS
 from bilstm_theano.tasks.task import Task
 from bilstm_theano.terminal import printable
-from bilstm_theano.training.folder import FORECAST, PREDICTIONS
 
 _COLUMNS_DRAWN = 8
 

@@ -15,9 +15,9 @@ from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.errors import UserError
 from bilstm_theano.heads.tags import tag_scheme
 from bilstm_theano.model.files import read_json
+from bilstm_theano.model.run_files import RECORD
 from bilstm_theano.options import build
 from bilstm_theano.tasks.task import Task
-from bilstm_theano.training.folder import RECORD
 from bilstm_theano.training.progress import scores_text
 from bilstm_theano.training.record import Record
 from bilstm_theano.training.splits import Splits, load_splits

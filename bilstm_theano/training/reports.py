@@ -8,8 +8,8 @@ from typing import Any
 from bilstm_theano.data.corpus import Corpus
 from bilstm_theano.metrics.scores import Scores
 from bilstm_theano.model.files import replacing, write_json, write_text
+from bilstm_theano.model.run_files import CURVES, ERRORS, PREDICTIONS, SCORES
 from bilstm_theano.terminal import printable, table
-from bilstm_theano.training.folder import CURVES, ERRORS, PREDICTIONS, SCORES
 from bilstm_theano.training.number_reports import write_numbers
 from bilstm_theano.training.progress import Progress, dev_scores, is_fraction
 
