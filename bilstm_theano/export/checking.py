@@ -1,11 +1,11 @@
 """Running a folder's predict.py, with no library but those it declares, against the model."""
 
 import json
-import math
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,8 @@ from bilstm_theano.model.predictor import Predictor
 from bilstm_theano.tasks.answering import Answerer
 from bilstm_theano.tasks.task import Task
 
-_ROUNDS, _LONGEST_OUTPUT, _TOLERANCE = 8, 12, 1e-3
+_ROUNDS, _LONGEST_OUTPUT, _TOLERANCE = 8, 12, 2e-4
+_DECIMALS = 4  # of a probability
 # Python starts without site-packages, and is told where just these libraries are.
 _ALONE = """
 import json, runpy, sys
@@ -62,25 +63,32 @@ def run_alone(
 
 
 def first_difference(expected: Sequence[str], found: Sequence[str]) -> str | None:
-    """Between lines of JSON, whose fractions may differ by rounding."""
+    """Between lines of JSON. Rounding may move a number by a share of its field's largest."""
     if len(found) != len(expected):
         return f"it gives {len(found)} lines for {len(expected)} inputs"
-    for ours, theirs in zip(map(json.loads, expected), map(json.loads, found), strict=True):
-        for key in ours | theirs:
-            if not _agree(a := ours.get(key), b := theirs.get(key)):
-                return f"its {key} is {shorten(str(b))}, not {shorten(str(a))}"
+    ours, theirs = (list(map(json.loads, lines)) for lines in (expected, found))
+    for key in dict.fromkeys(chain(*ours, *theirs)):
+        meant, given = ([*_leaves([x.get(key) for x in lines])] for lines in (ours, theirs))
+        largest = max((abs(x) for x in meant if isinstance(x, float)), default=0)
+        for a, b in zip(meant, given, strict=False):
+            if a != b and not (type(a) is type(b) is float and _is_close(a, b, largest)):
+                return f"its {key} has {shorten(str(b))} for {shorten(str(a))}"
     return None
 
 
-def _agree(a: Any, b: Any) -> bool:
-    match a, b:
-        case float(), float():
-            return math.isclose(a, b, rel_tol=_TOLERANCE, abs_tol=_TOLERANCE)
-        case list(), list():
-            return len(a) == len(b) and all(map(_agree, a, b))
-        case dict(), dict():
-            return a.keys() == b.keys() and all(_agree(a[key], b[key]) for key in a)
-    return bool(a == b)
+def _leaves(value: Any) -> Iterator[Any]:
+    """With each list's length before its items, so that equal leaves mean an equal structure."""
+    if isinstance(value, dict | list | tuple):
+        yield f"a length of {len(value)}"
+        for each in value.items() if isinstance(value, dict) else value:
+            yield from _leaves(each)
+    else:
+        yield value
+
+
+def _is_close(a: float, b: float, largest: float) -> bool:
+    is_rounded = (a, b) == (round(a, _DECIMALS), round(b, _DECIMALS))
+    return abs(a - b) <= _TOLERANCE * largest + 1.01 * 10**-_DECIMALS * is_rounded
 
 
 def _samples(task: Task, folder: Path, rng: np.random.Generator) -> tuple[Path, list[Any]]:

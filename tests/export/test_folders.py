@@ -166,6 +166,23 @@ def test_a_model_with_an_encoder_is_sent_to_distilling(tmp_path):
         writing.export(model, tmp_path / "out")
 
 
+@pytest.mark.parametrize(
+    ("meant", "given", "is_same"),
+    [
+        ([2e6, 0.25], [2e6, 0.5], True),
+        ([0.0012], [0.0013], True),
+        ([2e-6], [3e-6], False),
+        ([0.5], [0.501], False),
+        ([0.5], [float("nan")], False),
+        ([["a"], []], [[], ["a"]], False),
+        ({"a": 1}, {"b": 1}, False),
+    ],
+)
+def test_only_rounding_is_forgiven(meant, given, is_same):
+    lines = ([json.dumps({"field": each})] for each in (meant, given))
+    assert (first_difference(*lines) is None) == is_same
+
+
 def test_a_wrong_export_is_not_written(tagger, tmp_path, capsys, monkeypatch):
     from bilstm_theano.compiler.onnx.spellings import SPELLINGS
 
