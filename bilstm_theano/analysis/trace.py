@@ -108,7 +108,7 @@ def _scan_trace(layer: Recurrent, direction: str, values: Values, example: Examp
 
 def _steps(axis: str, values: Values, example: Example) -> Steps:
     predictions, confidences, attention = example.predicts.get(axis, []), [], []
-    if axis == "U":
+    if predictions and "losses" in values:
         confidences = np.exp(-values["losses"][:, 0]).tolist()
     elif predictions:
         # dLoss/dlogits is the probabilities less 1 at the answer; under a CRF, the marginals.

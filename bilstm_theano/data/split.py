@@ -10,7 +10,7 @@ from bilstm_theano.errors import UserError
 
 _DEV_SHARE = 0.1
 _MOST_DEV_INPUTS = 5_000
-_MOST_DEV_WINDOWS = 500
+_MOST_DEV_WINDOWS, _MOST_DEV_SYMBOLS = 500, 32_000
 
 
 def split_dev(corpus: Corpus, seed: int) -> tuple[Corpus, Corpus]:
@@ -23,7 +23,9 @@ def split_dev(corpus: Corpus, seed: int) -> tuple[Corpus, Corpus]:
     if corpus.in_order:
         if len(corpus) < 2:
             raise UserError("the data is too short to hold out a part: add data or give --dev")
-        size = min(max(round(_DEV_SHARE * len(corpus)), 1), _MOST_DEV_WINDOWS)
+        text = corpus.outputs
+        most = _MOST_DEV_WINDOWS if text is None else _MOST_DEV_SYMBOLS // len(text[0])
+        size = max(min(round(_DEV_SHARE * len(corpus)), most), 1)
         return _divide(corpus, np.arange(len(corpus)) >= len(corpus) - size)
     groups, order = _shuffled_groups(corpus, seed, least=2)
     if corpus.labels is not None:

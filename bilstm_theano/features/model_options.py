@@ -18,7 +18,7 @@ class ModelOptions:
     embedding: int = option(None, "size of a symbol's vector", minimum=1, maximum=4096)
     layers: int = option(None, "stacked recurrent layers", minimum=1, maximum=16)
     bidirectional: bool = option(None, "read the input in both directions, where the task can")
-    peephole: bool = option(True, "let the LSTM's output gate see the new cell state")
+    peephole: bool = option(None, "let the LSTM's output gate see the new cell state")
     dropout: float = option(
         None, "share of inputs and outputs dropped in training", minimum=0, maximum=0.95
     )

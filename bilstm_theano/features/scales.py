@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 
-_USUAL_DEVIATIONS = 10
+USUAL_DEVIATIONS = 10
 _FENCE = 50  # times the spread of the middle nine tenths; beyond it lies a glitch, such as 1e6
 
 
@@ -34,7 +34,7 @@ def moments(numbers: np.ndarray) -> tuple[list[float], list[float]]:
 
 def softened(deviations: np.ndarray) -> np.ndarray:
     """Unchanged within ten, and logarithmic beyond: outliers keep their order and swamp nothing."""
-    usual = np.clip(deviations, -_USUAL_DEVIATIONS, _USUAL_DEVIATIONS)
+    usual = np.clip(deviations, -USUAL_DEVIATIONS, USUAL_DEVIATIONS)
     if not (excess := deviations - usual).any():
         return usual
     return usual + np.sign(excess) * np.log1p(np.minimum(np.abs(excess), 1e38))

@@ -109,6 +109,7 @@ class Head(ABC):
     part: ClassVar[str]  # of a corpus: what it predicts
     decodes_with: ClassVar[tuple[str, ...]] = ()  # the DecodeOptions that it can use
     reads_sentences = False  # or windows, one at a time, and then it needs `join`
+    streams: ClassVar[bool] = False  # it can answer while its input is still arriving
 
     def __init__(self, options: ModelOptions, style: TextStyle, schema: Schema):
         self.options, self.style, self.schema = options, style, schema
@@ -162,6 +163,14 @@ class Head(ABC):
         """A record for each of `given`, from those of its pieces."""
         return records
 
+    def streamed(self, outputs: Batch) -> Callable[[], Any]:
+        """A function that answers by what the outputs of "stream" then hold."""
+        raise NotImplementedError
+
+    def streamed_mark(self, last: Any) -> Any:
+        """A stream's answer to a mark that it skips. `last` is the one before, if any."""
+        return last or self.blank()
+
     @abstractmethod
     def blank(self) -> Record:
         """The answer to an empty input."""
@@ -187,6 +196,9 @@ class SecondHead(Head):
 
     @abstractmethod
     def add_to_records(self, records: Sequence[Any], question: Question) -> None: ...
+
+    @abstractmethod
+    def add_to_streamed(self, answer: Callable[[], Any], outputs: Batch) -> Callable[[], Any]: ...
 
     @abstractmethod
     def add_to_scores(self, scores: Scores, corpus: Corpus, records: Sequence[Any]) -> Scores: ...

@@ -1,6 +1,6 @@
 """One or several numbers, for a whole input or for each of its positions."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
@@ -62,6 +62,7 @@ def written(number: float) -> str:
 
 class Numbers(Head):
     part = "numbers"
+    streams = True
 
     def __init__(self, options: ModelOptions, style: TextStyle, schema: Schema):
         super().__init__(options, style, schema)
@@ -113,6 +114,10 @@ class Numbers(Head):
         assert inputs is not None
         lengths = inputs.offsets[question.rows + 1] - inputs.offsets[question.rows]
         return [Estimated(values[:n, i].copy(), self.names) for i, n in enumerate(lengths)]
+
+    def streamed(self, outputs: Batch) -> Callable[[], Any]:
+        estimates = outputs["estimates"].reshape(-1)  # (K,)
+        return lambda: Estimated(self.mean + self.deviation * estimates, self.names)
 
     def join(self, records: list[Any], pieces: Pieces, given: Given) -> list[Any]:
         parts = ([each.values for each in records[a:b]] for a, b in pairwise(pieces.firsts))

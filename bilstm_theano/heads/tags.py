@@ -1,6 +1,6 @@
 """A tag for each position, and the spans that the tags mark."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import pairwise
@@ -13,9 +13,11 @@ from bilstm_theano.features.batches import Batch, Encoded, Random, class_ids, pa
 from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.features.span_ends import SpanEnds
 from bilstm_theano.features.vocabulary import commonest_first, count_symbols
-from bilstm_theano.heads.calibrating import unchanged
+from bilstm_theano.heads.calibrating import calibrated, unchanged
+from bilstm_theano.heads.choice import TagChoice
 from bilstm_theano.heads.head import Dev, Head, Question, Run
 from bilstm_theano.heads.joining import TagJoiner
+from bilstm_theano.heads.label_choices import softmax
 from bilstm_theano.heads.listed import Lister
 from bilstm_theano.heads.posterior import Lattice, Moves
 from bilstm_theano.heads.tag_choices import Marked, best_bias, fit_curves
@@ -66,7 +68,7 @@ def tag_scheme(tags: Sequences) -> str:
 
 class Tags(Head):
     part = "tags"
-    reads_sentences = True
+    reads_sentences = streams = True
 
     @classmethod
     def learn(cls, options: ModelOptions, train: Corpus) -> dict[str, Any]:
@@ -165,6 +167,18 @@ class Tags(Head):
             longest = max(own, key=lambda each: len(each.tags))
             joined[-1].label, joined[-1].probability = longest.label, longest.probability
         return joined
+
+    def streamed(self, outputs: Batch) -> Callable[[], Any]:
+        def chances(logits: np.ndarray) -> np.ndarray:
+            return calibrated(self.chosen[_CURVES][0], softmax(logits.astype(np.float64)))
+
+        bias = self.chosen[_BIAS] * (self._types >= 0)
+        return TagChoice.of(self.schema["tags"].symbols, outputs["logits"][0, 0], bias, chances)
+
+    def streamed_mark(self, last: Any) -> TagChoice:
+        answer = TagChoice([self._outside or ""], 0, np.ones(1), np.asarray)
+        answer.intent = last and last.intent
+        return answer
 
     def blank(self) -> Tagged:
         return self._record(Given(Corpus(), [""]), 0, [], [], partial(Confidence, [], [], 1.0))

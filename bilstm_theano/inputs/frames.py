@@ -1,5 +1,6 @@
 """A sequence of feature vectors."""
 
+from collections.abc import Callable
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +13,7 @@ from bilstm_theano.data.series.style import window_edges
 from bilstm_theano.errors import UserError
 from bilstm_theano.features.batches import Batch, Encoded, Random, pad
 from bilstm_theano.features.model_options import ModelOptions
-from bilstm_theano.features.scales import filled, scales_of, softened
+from bilstm_theano.features.scales import USUAL_DEVIATIONS, filled, scales_of, softened
 from bilstm_theano.inputs.input import SAMPLE_LENGTHS, Cutting, Given, Input
 from bilstm_theano.inputs.pieces import Pieces
 
@@ -37,11 +38,14 @@ class FrameSequence(Input):
             "flagged": np.flatnonzero(np.isnan(values).any(axis=0)).tolist(),
         }
 
+    @property
+    def n_features(self) -> int:
+        return len(self.schema.mean) + len(self.schema.usual_change) + len(self.schema.flagged)
+
     def network(self, weights: "Weights") -> "Encoder":
         from bilstm_theano.networks.encoder import Encoder, Features
 
-        options, schema = self.options, self.schema
-        features = Features(len(schema.mean) + len(schema.usual_change) + len(schema.flagged))
+        options, features = self.options, Features(self.n_features)
         return Encoder(weights, [features], options.hidden, options.layers, options.bidirectional)
 
     def read(self, items: list[Any], cutting: Cutting) -> Given:
@@ -94,6 +98,9 @@ class FrameSequence(Input):
 
         return Encoded(frames.lengths, [part])
 
+    def stream_reader(self, hides_marks: bool) -> Callable[[Any], Batch | None]:
+        return _FrameReader(self)
+
     def samples(self, rng: np.random.Generator) -> list[Any]:
         mean, deviation = self.schema.mean, self.schema.deviation
         return [rng.normal(mean, deviation, (n, len(mean))) for n in SAMPLE_LENGTHS]
@@ -101,3 +108,47 @@ class FrameSequence(Input):
     def positions(self, given: Given, row: int) -> list[str]:
         assert given.corpus.frames is not None
         return list(map(str, range(len(given.corpus.frames[row]))))
+
+
+class _FrameReader:
+    """`features` for one frame after another. Its arrays are overwritten by the next call."""
+
+    def __init__(self, frames: FrameSequence):
+        schema, width = frames.schema, len(frames.schema.mean)
+        self._frames, self._last = frames, np.full((1, 1, width), np.nan, np.float32)
+        self._features = np.zeros(frames.n_features, np.float32)
+        self._batch = {"features": self._features[None, None], "mask": np.ones((1, 1), np.float32)}
+        scales = schema.mean, schema.deviation, schema.usual_change
+        self._scales = [np.array(each, np.float32) for each in scales]
+        self._parts = (
+            *np.split(self._features, [width, width + len(schema.usual_change)]),
+            self._last[0, 0],
+        )
+        self._is_first = True
+
+    def __call__(self, frame: Any) -> Batch:
+        if not self._read_usual(frame):
+            if isinstance(frame, str) or frame is None or len(frames := parse_frames([frame])) != 1:
+                raise UserError("a stream takes one frame of numbers at a time")
+            frames = self._frames.schema.of_width(frames)[None]
+            features, last = self._frames.features(frames, None if self._is_first else self._last)
+            self._features[...], self._last[...], self._is_first = features, last, False
+        return self._batch
+
+    @np.errstate(all="ignore")
+    def _read_usual(self, frame: Any) -> bool:
+        """A shortcut, ten times as fast, for a frame with no gap or outlier."""
+        (mean, deviation, usual), (scaled, change, flags, last) = self._scales, self._parts
+        is_plain = type(frame) is np.ndarray and frame.shape == mean.shape
+        if self._is_first or not is_plain or frame.dtype.kind != "f":
+            return False
+        np.subtract(frame, mean, scaled, dtype=np.float32)
+        scaled /= deviation
+        if len(usual):
+            np.subtract(scaled, last, change)
+            change /= usual
+        flags.fill(0)
+        x, limit = self._features, USUAL_DEVIATIONS
+        if is_usual := x.dot(x) <= limit**2 or np.abs(x).max() <= limit:  # and so not NaN
+            last[...] = scaled
+        return is_usual

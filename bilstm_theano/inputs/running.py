@@ -1,15 +1,27 @@
 """Running text, of which a prompt is the beginning."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bilstm_theano.data.corpus import Corpus, Sequences
 from bilstm_theano.data.text.cutting import TextStyle
 from bilstm_theano.inputs.input import Cutting, Given
 from bilstm_theano.inputs.text import Text
 
+if TYPE_CHECKING:
+    from bilstm_theano.networks.encoder import Channel
+    from bilstm_theano.networks.weights import Weights
+
+_GAIN = 4  # The symbol just read says most about the next, and the far wider state would drown it.
+
 
 class RunningText(Text):
     lead_in = ("\n",)
+
+    def channels(self, weights: "Weights") -> list["Channel"]:
+        from bilstm_theano.networks.encoder import Embedding
+
+        size = len(self.schema["words"]), self.options.embedding
+        return [Embedding(weights, "words", *size, _GAIN)]
 
     def read(self, items: list[Any], cutting: Cutting) -> Given:
         """As in training, each is read as if a line had just ended."""

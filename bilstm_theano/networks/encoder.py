@@ -16,14 +16,15 @@ CHARACTER_HIDDEN = 32
 
 
 class Embedding:
-    """A vector per id of the input `name`."""
+    """A vector per id of the input `name`. A `gain` makes them longer, and quicker to learn."""
 
-    def __init__(self, weights: Weights, name: str, rows: int, size: int):
-        self.name, self.n_out = name, size
+    def __init__(self, weights: Weights, name: str, rows: int, size: int, gain: int = 1):
+        self.name, self.n_out, self.gain = name, size, gain
         self.table = weights.table(f"{name}.embeddings", rows, size)
 
     def __call__(self, feed: Feed, text: Padded) -> Tensor:
-        return look_up(self.table, text.ids(self.name), self.n_out)
+        vectors = look_up(self.table, text.ids(self.name), self.n_out)
+        return vectors if self.gain == 1 else vectors * self.gain
 
 
 class Spelling:

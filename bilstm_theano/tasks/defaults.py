@@ -25,6 +25,7 @@ class Sizes(NamedTuple):
     patience: int
     symbols: int  # a large corpus gets fewer epochs, so that a run reads about this many in all
     average: float = 2.0
+    weight_decay: float = 0.0
 
 
 # What any task that reads text can use.
@@ -40,7 +41,7 @@ _USUAL_BATCH, _SYMBOLS_PER_BATCH = 32, 2000
 
 def settle(options: ModelOptions, sizes: Sizes, choices: dict[str, Any]) -> ModelOptions:
     """The options with none left open, refusing those that the task or data cannot use."""
-    defaults = sizes._asdict() | {"pooling": "max", "bidirectional": True}
+    defaults = sizes._asdict() | {"pooling": "max", "bidirectional": True, "peephole": True}
     defaults |= dict.fromkeys(PRETRAINED) | choices
     if options.dropout == 0:
         defaults["word_dropout"] = 0.0
@@ -65,7 +66,12 @@ def training_defaults(sizes: Sizes, train: Corpus) -> dict[str, Any]:
     if len(train) < _UPDATES_PER_EPOCH * _SMALLEST_BATCH:
         epochs, patience = 2 * epochs, 3 * patience
     suited_to_size = {"batch_size": batch_size, "patience": patience, "epochs": epochs}
-    return {"lr": sizes.lr, "average": sizes.average, **suited_to_size}
+    return {
+        "lr": sizes.lr,
+        "average": sizes.average,
+        "weight_decay": sizes.weight_decay,
+        **suited_to_size,
+    }
 
 
 def corpus_size(train: Corpus) -> int:

@@ -17,6 +17,7 @@ from bilstm_theano.metrics.scores import Scores
 from bilstm_theano.model.saving import frozen, get_weights, rounded, set_weights
 from bilstm_theano.tasks.task import Task
 from bilstm_theano.terminal import note
+from bilstm_theano.training.carrying import Lanes
 from bilstm_theano.training.folder import RunFolder
 from bilstm_theano.training.inspection import ADVICE, first_batch_table, nonfinite_message
 from bilstm_theano.training.interrupts import deferred_interrupts
@@ -52,12 +53,16 @@ class Trainer:
         self.step = TrainingStep(task.network, options, ranks, fused)
         for scan in self.step.left_unfused:
             say(f"Training will be slow, because {scan}.")
+        self.lanes = None
+        if task.network.carries:
+            self.lanes = Lanes(task.run("start", {}), len(train), options.batch_size, ranks)
         horizon = options.average * math.ceil(len(train) / options.batch_size)
         self.average = WeightAverage(task.params, horizon) if horizon else None
 
     def state(self) -> Weights:
         """Every array that training changes, by the name it has in a checkpoint."""
         groups = {"weights": self.weights, "average": self.average.values if self.average else {}}
+        groups["carried"] = self.lanes.states if self.lanes else {}
         own = {f"{group}/{name}": each for group in groups for name, each in groups[group].items()}
         return own | self.step.moments
 
@@ -114,11 +119,15 @@ class Trainer:
             )
         except FloatingPointError:
             raise self._not_finite(indices) from None
+        if self.lanes:
+            self.lanes.keep(self.step.reached)
         self.progress.step += 1
         return loss
 
     def _end_epoch(self, folder: RunFolder | None) -> None:
         progress = self.progress
+        if self.lanes:
+            self.lanes.restart()
         candidate = frozen(rounded(self._finite_weights()))
         progress.end_epoch(len(self.train), self._score(candidate), self.options)
         line = progress.history[-1]
@@ -147,12 +156,15 @@ class Trainer:
 
     def _batches(self) -> list[np.ndarray]:
         rng = np.random.default_rng([self.options.seed, _ORDER, self.progress.epoch])
+        if self.lanes:
+            return self.lanes.batches(rng)
         return batch_indices(self.encoded.lengths, self.options.batch_size, rng)
 
     def _batch(self, indices: np.ndarray, rank: int | None = None) -> dict[str, np.ndarray]:
         rank = self.ranks.rank if rank is None else rank
         rng = np.random.default_rng([self.options.seed, _DROPOUT, self.progress.step, rank])
-        return self.encoded.batch(indices, rng)
+        states = self.lanes.given(rank, len(indices)) if self.lanes else {}
+        return self.encoded.batch(indices, rng) | states
 
     def _finite_weights(self) -> Weights:
         """What is scored and saved. The last update may itself have overflowed."""

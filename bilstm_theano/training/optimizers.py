@@ -25,11 +25,12 @@ def sgd(
     learning_rate: float | Tensor,
     *,
     clip: float = 0,
+    weight_decay: float = 0,
 ) -> Updates:
-    """`w - learning_rate · g`. See `adam` for clipping and for tables."""
+    """`w - learning_rate · g`. See `adam` for clipping, decay and tables."""
 
     def rule(g: Tensor, w: Tensor) -> list[Tensor]:
-        return [w - tensor.cast(learning_rate, w.dtype) * g]
+        return [_decayed(w, learning_rate, weight_decay) - tensor.cast(learning_rate, w.dtype) * g]
 
     return _updates(loss_or_grads, params, clip, rule, moments=[])
 
@@ -43,12 +44,14 @@ def adam(
     epsilon: float = 1e-8,
     *,
     clip: float = 0,
+    weight_decay: float = 0,
 ) -> Updates:
     """Adam (Kingma and Ba, 2015).
 
     Gradients whose joint norm exceeds `clip` are scaled down to it. If they or the loss are not
     finite, the call raises FloatingPointError and changes nothing. Of a matrix that is read only
-    as `table[ids]`, only those rows and their moments change.
+    as `table[ids]`, only those rows and their moments change. Each step also shrinks a weight by
+    the share `learning_rate · weight_decay`, as in AdamW (Loshchilov and Hutter, 2019).
     """
     count = aesara.shared(np.zeros((), "int64"), name="count")
     t = (count + 1).astype("float32")
@@ -60,7 +63,8 @@ def adam(
         number = np.dtype(w.dtype).type
         m = m_ + number(1 - beta1) * (g - m_)
         v = v_ + number(1 - beta2) * (g * g - v_)
-        return [w - rate.astype(w.dtype) * m / (tensor.sqrt(v) + number(epsilon)), m, v]
+        change = rate.astype(w.dtype) * m / (tensor.sqrt(v) + number(epsilon))
+        return [_decayed(w, learning_rate, weight_decay) - change, m, v]
 
     return _updates(loss_or_grads, params, clip, rule, ["mean", "square"]) | {count: count + 1}
 
@@ -94,6 +98,10 @@ def _updates(
             new = rule(scale * g.astype(param.dtype), *state)
         updates.update(zip(state, new, strict=True))
     return updates
+
+
+def _decayed(w: Tensor, learning_rate: float | Tensor, decay: float) -> Tensor:
+    return w - tensor.cast(learning_rate * decay, w.dtype) * w if decay else w
 
 
 def _moment(name: str, param: SharedVariable) -> SharedVariable:

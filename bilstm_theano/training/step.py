@@ -1,6 +1,7 @@
 """One step of training: a single compiled call, or under MPI one on each side of the exchange."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 from aesara import tensor
@@ -19,22 +20,30 @@ class TrainingStep:
 
     def __init__(self, network: Network, options: TrainOptions, ranks: Ranks, fused: bool):
         graph, params = network.graph(training=True), list(network.params.values())
-        loss = fuse(graph.loss) if fused else graph.loss
+        results = [graph.loss, *graph.carried.values()]
+        loss, *carried = fuse(results) if fused else results
+        self.reached: dict[str, np.ndarray] = {}  # the carried states after the last batch
+        self._carried = list(graph.carried)
         self.left_unfused = unfused(loss) if fused else []
         self._names, self._ranks, self._params = list(graph.inputs), ranks, params
         share, lr = tensor.fscalars("share", "lr")  # the first is each example's
-        inputs, optimizer = [*graph.inputs.values(), share], OPTIMIZERS[options.optimizer]
+        inputs, rule = [*graph.inputs.values(), share], OPTIMIZERS[options.optimizer]
+        optimizer = partial(rule, clip=options.clip, weight_decay=options.weight_decay)
         if ranks.size == 1:
-            updates = optimizer(share * loss, params, lr, clip=options.clip)
-            self._whole = function([*inputs, lr], loss, updates=updates, on_unused_input="ignore")
+            updates = optimizer(share * loss, params, lr)
+            self._whole = function(
+                [*inputs, lr], [loss, *carried], updates=updates, on_unused_input="ignore"
+            )
         else:
             gradients = list(map(merged, gradients_of(share * loss, params), params))
             self._is_table = [isinstance(each, Rows) for each in gradients]
             given = [
                 Rows(*(v.type() for v in g)) if isinstance(g, Rows) else g.type() for g in gradients
             ]
-            updates = optimizer(given, params, lr, clip=options.clip)
-            self._gradients = function(inputs, [loss, *_flat(gradients)], on_unused_input="ignore")
+            updates = optimizer(given, params, lr)
+            self._gradients = function(
+                inputs, [loss, *_flat(gradients), *carried], on_unused_input="ignore"
+            )
             self._update = function([*_flat(given), lr], updates=updates)
 
         names = {param: name for name, param in network.params.items()}
@@ -51,14 +60,22 @@ class TrainingStep:
         share, rate = np.array(1 / n_examples, np.float32), np.array(lr, np.float32)
         arrays = [] if batch is None else [batch[name] for name in self._names]
         if self._ranks.size == 1:
-            return float(self._whole(*arrays, share, rate))
-        own, *gradients = self._gradients(*arrays, share) if arrays else self._zeros()
+            return float(*self._less_states(self._whole(*arrays, share, rate)))
+        self.reached = {}
+        own, *gradients = (
+            self._less_states(self._gradients(*arrays, share)) if arrays else self._zeros()
+        )
         loss = self._ranks.total(float(own))
         if not np.isfinite(loss):
             raise FloatingPointError
         are_rows = [is_table for is_table in self._is_table for _ in range(1 + is_table)]
         self._update(*self._ranks.total_gradients(gradients, are_rows), rate)
         return loss
+
+    def _less_states(self, results: list[np.ndarray]) -> list[np.ndarray]:
+        count = len(results) - len(self._carried)
+        self.reached = dict(zip(self._carried, results[count:], strict=True))
+        return results[:count]
 
     def _zeros(self) -> list[np.ndarray]:
         """The loss and gradients of no examples."""

@@ -39,6 +39,9 @@ class TrainOptions:
     optimizer: str = option("adam", "the update rule", choices=("adam", "sgd"))
     lr: float = option(None, "learning rate", minimum=0, maximum=3e38)
     clip: float = option(None, "largest norm of the gradient; 0 is no limit", minimum=0)
+    weight_decay: float = option(
+        None, "each step shrinks the weights by this times the learning rate", minimum=0
+    )
     patience: int = option(None, "stop after this many epochs with no dev gain", minimum=1)
     lr_patience: int = option(
         None, "lower the learning rate after this many epochs with no dev gain", minimum=1
@@ -88,8 +91,15 @@ VARIABLE_OPTIONS = [
 SPLIT_NAMES = ("train", "dev", "test")
 
 # For the options that a task has no default of its own for.
-_DEFAULTS = {"clip": 5.0, "lr_patience": 3, "lr_decay": 0.5, "average": 2.0, "swap": 0.0}
-_SGD_LR = 0.3  # a task's own default is for Adam
+_DEFAULTS = {
+    "clip": 5.0,
+    "weight_decay": 0.0,
+    "lr_patience": 3,
+    "lr_decay": 0.5,
+    "average": 2.0,
+    "swap": 0.0,
+}
+_SGD_LR = 0.3  # a task's own defaults are for Adam
 
 
 def checked(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -111,5 +121,5 @@ def checked(options: Mapping[str, Any]) -> dict[str, Any]:
 
 def settle_training(options: TrainOptions, defaults: Mapping[str, Any]) -> TrainOptions:
     given = {name: value for name, value in asdict(options).items() if value is not None}
-    for_optimizer = {"lr": _SGD_LR} if options.optimizer == "sgd" else {}
+    for_optimizer = {"lr": _SGD_LR, "weight_decay": 0.0} if options.optimizer == "sgd" else {}
     return build(TrainOptions, {**_DEFAULTS, **defaults, **for_optimizer, **given})
