@@ -61,6 +61,7 @@ class Tagged(Record):
     find_confidence: InitVar[Later]
     label: str | None = None
     probability: float | None = None
+    token_features: list[list[str]] = field(default_factory=list, repr=False)  # by column
 
     def __post_init__(self, scheme: str, find_confidence: Later) -> None:
         self._scheme, self._confidence = scheme, Once(find_confidence)
@@ -90,6 +91,8 @@ class Tagged(Record):
             span["probability"] = confidence.spans[span["token_start"]]
         fields |= {"tokens": self.tokens, "tags": self.tags, "spans": found}
         fields["tag_probabilities"] = confidence.tags
+        if self.token_features:
+            fields["token_features"] = self.token_features
         intent = {"label": self.label, "probability": self.probability}
         return fields if self.label is None else fields | intent
 

@@ -242,7 +242,8 @@ class Tags(Head):
         if text is None and given.corpus.tokens is not None:
             text = ("" if self.style.inputs == "characters" else " ").join(tokens)
         kind = Segmented if self.style.segmentation else Tagged
-        return kind(text, tokens, tags, self.schema.scheme, later)
+        features = [column[row] for column in given.corpus.features]
+        return kind(text, tokens, tags, self.schema.scheme, later, token_features=features)
 
     @cached_property
     def _outside(self) -> str | None:
