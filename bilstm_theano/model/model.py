@@ -6,15 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from bilstm_theano.data.corpus import Corpus
+from bilstm_theano.data.examples import shorten
 from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.errors import UserError
 from bilstm_theano.metrics.scores import Scores
 from bilstm_theano.model import saving
 from bilstm_theano.model.description import describe, restore
-from bilstm_theano.model.files import current, replacing_together
+from bilstm_theano.model.files import current
 from bilstm_theano.model.inspection import ModelDebugFunction
 from bilstm_theano.model.predictor import Predictor
-from bilstm_theano.options import build, check_names
+from bilstm_theano.options import build, check_names, flag
 from bilstm_theano.recurrent.cell import Cell
 from bilstm_theano.recurrent.finding import own_cell
 from bilstm_theano.tasks.compiled import CompiledNetwork
@@ -64,7 +65,20 @@ class Model(Predictor):
 
         check_names(read_options, asdict(self.reading))
         reading = build(ReadOptions, asdict(self.reading) | read_options)
-        return read_corpus(data, self.task.wanted, reading, self.task.style)
+        try:
+            return read_corpus(data, self.task.wanted, reading, self.task.style)
+        except UserError as error:
+            kept = [
+                f"{flag(name)} {value}"
+                for name, value in asdict(self.reading).items()
+                if name not in read_options and value and not isinstance(value, bool)
+            ]
+            if not kept:
+                raise
+            raise UserError(
+                f"{error}\nThe model keeps {shorten(', '.join(kept), 120)} from its training; "
+                "an option that you give takes the place of its own."
+            ) from None
 
     def debug_function(
         self,
@@ -81,9 +95,7 @@ class Model(Predictor):
         path = Path(folder)
         if not overwrite and current(path / saving.DESCRIPTION).exists():
             raise UserError(f"{path} already holds a model; pass overwrite=True to replace it")
-        with replacing_together(path) as drafts:
-            model_id = saving.save_description(drafts, self.task, self.reading)
-            saving.save_weights(drafts, saving.get_arrays(self.task), model_id)
+        saving.save_model(path, self.task, self.reading)
 
 
 def load(folder: str | Path, cell: Cell | str | None = None) -> Model:

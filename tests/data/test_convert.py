@@ -90,3 +90,14 @@ def test_a_models_columns_pass_by_a_file_that_names_its_parts(read):
     like = read(line, "classify", "a.jsonl").style
     corpus = read(line, "classify", "a.jsonl", like, target_column="3", label_part=2)
     assert corpus.labels.flat() == ["x"]
+
+
+def test_predictions_keep_the_features_that_were_read(tmp_path):
+    (tmp_path / "a.txt").write_bytes(COLUMNS.encode())
+    data = dict.fromkeys(["train", "dev"], tmp_path / "a.txt")
+    model = bt.train(task="tag", **data, feature_columns="2", epochs=1, hidden=4, quiet=True)
+    (tmp_path / "b.jsonl").write_text(json.dumps(model.predict(["Ann|N left|V"])[0].as_dict()))
+    assert list(model.read(tmp_path / "b.jsonl").features[0]) == [["N", "V"]]
+    (tmp_path / "a.txt").write_bytes(b"Ann B-PER\nleft O\n")
+    with pytest.raises(bt.UserError, match="The model keeps --feature-columns 2"):
+        model.read(tmp_path / "a.txt")

@@ -90,3 +90,14 @@ def test_a_kill_at_any_moment_leaves_the_old_model_or_the_new(run, replace, tmp_
         train_tiny(killed, resume=True, **NEW)
         np.testing.assert_equal(weights(load(killed)), new)
         assert history(killed) == history(run)
+
+
+def test_saving_another_model_takes_the_old_runs_files_away(run):
+    (run / "notes.txt").write_text("mine")
+    before = contents(run)
+    load(run).save(run, overwrite=True)
+    assert contents(run) == before
+    save(run)
+    assert set(contents(run)) == {"model.json", "weights.safetensors", "notes.txt"}
+    with pytest.raises(UserError):
+        train_tiny(run, resume=True)
