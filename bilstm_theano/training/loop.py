@@ -13,6 +13,7 @@ from bilstm_theano.compiler.runtime.memory import aligned
 from bilstm_theano.data.corpus import Corpus
 from bilstm_theano.errors import UserError
 from bilstm_theano.features.batches import batch_indices
+from bilstm_theano.features.swapping import EntitySwapper
 from bilstm_theano.metrics.scores import Scores
 from bilstm_theano.model.saving import frozen, get_weights, rounded, set_weights
 from bilstm_theano.tasks.task import Task
@@ -29,7 +30,7 @@ from bilstm_theano.training.train_options import RunOptions, TrainOptions
 
 Weights = dict[str, np.ndarray]  # by the model's names
 REPORT_SECONDS = 10  # between lines of progress in a long epoch
-_ORDER, _DROPOUT = 1, 2  # separate streams of random numbers
+_ORDER, _DROPOUT, _SWAPS = 1, 2, 3  # separate streams of random numbers
 
 
 class Trainer:
@@ -46,6 +47,7 @@ class Trainer:
         self.task, self.train, self.dev, self.options = task, train, dev, options
         self.ranks, self.say = ranks, say
         self.encoded = task.encode(train)
+        self.swapper = EntitySwapper(train, task.schema, options.swap) if options.swap else None
         self.progress = Progress(options.lr)
         self.best = get_weights(task)
         self.weights = {name: aligned(array) for name, array in self.best.items()}
@@ -87,8 +89,13 @@ class Trainer:
     def _train_epoch(
         self, folder: RunFolder | None, checkpoint_every: float, interrupted: threading.Event
     ) -> None:
-        progress, batches = self.progress, self._batches()
+        progress = self.progress
         checkpointed = reported = time.perf_counter()
+        if self.swapper:
+            rng = np.random.default_rng([self.options.seed, _SWAPS, progress.epoch])
+            self.encoded = self.task.encode(self.swapper(rng))
+        batches = self._batches()
+        progress.seconds += time.perf_counter() - checkpointed
         for indices in batches[progress.position :]:
             started = time.perf_counter()
             progress.loss += self._step(indices)
