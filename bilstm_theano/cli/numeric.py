@@ -9,6 +9,7 @@ import numpy as np
 
 from bilstm_theano.cli.table_writing import as_cell
 from bilstm_theano.data.examples import Source
+from bilstm_theano.data.numbers import are_frames, parse_frames
 from bilstm_theano.data.read import read_file
 from bilstm_theano.data.reading import DataFile
 from bilstm_theano.data.series.clock import following
@@ -16,6 +17,8 @@ from bilstm_theano.data.series.recordings import ordered, row_kind, series_of_ro
 from bilstm_theano.data.series.style import NumericStyle, window_edges
 from bilstm_theano.data.series.table import NumberTable, read_numbers
 from bilstm_theano.data.series.timeline import timelines
+from bilstm_theano.data.tables.cells import unprinted
+from bilstm_theano.data.tables.table import Table
 from bilstm_theano.errors import UserError
 from bilstm_theano.heads.future import Future
 from bilstm_theano.heads.head import Cells
@@ -39,12 +42,11 @@ def answer_numbers(task: Task, file: DataFile, predict: Predict, jsonl: bool) ->
             raise file.error(str(error)) from None
 
     found, style = read_file(file), task.style.numeric or NumericStyle()
-    if isinstance(found, Source):
-        examples = list(found.examples)
-        keys: list[Cells] = [{"line": each.line} for each in examples]
-        return _lines(_whole(keys, named([each.input for each in examples]), jsonl), "", jsonl)
-    if not isinstance(table := read_numbers(found, file), NumberTable):
-        raise file.error("the model reads numbers, and this has no columns of them")
+    table = found if isinstance(found, Source) else read_numbers(found, file)
+    if not isinstance(table, NumberTable):
+        lines, arrays = zip(*_arrays(table, file), strict=True)
+        keys: list[Cells] = [{"line": line} for line in lines]
+        return _lines(_whole(keys, named(list(arrays)), jsonl), "", jsonl)
     if isinstance(task.head, Future):
         rows = _continued(table, task.head, named)
     elif row_kind(table) == "series":
@@ -61,6 +63,19 @@ def answer_numbers(task: Task, file: DataFile, predict: Predict, jsonl: bool) ->
         keys = [_keys(table, own[0]) for own in parts]
         rows = _whole(keys, named([table.inputs[own] for own in parts]), jsonl)
     return _lines(rows, table.layout, jsonl, any(table.roles.decimal_commas))
+
+
+def _arrays(found: Source | Table, file: DataFile) -> list[tuple[int, Any]]:
+    """Each line's series, from a file in which it is one piece or one cell."""
+    if isinstance(found, Source):
+        arrays = [(each.line, each.input) for each in found.examples]
+    else:
+        rows = [(line, list(map(unprinted, row))) for line, row in found.rows if row]
+        columns = [i for _, row in rows[:1] for i, cell in enumerate(row) if are_frames(cell)]
+        arrays = [(line, parse_frames(row[i])) for i in columns[:1] for line, row in rows]
+    if not arrays:
+        raise file.error("the model reads numbers, not text, and this has no columns of them")
+    return arrays
 
 
 def _keys(table: NumberTable, row: int) -> Cells:

@@ -14,7 +14,6 @@ from bilstm_theano.data.reading import Reading
 from bilstm_theano.data.series.timeline import series_of_arrays
 from bilstm_theano.data.tables.header import has_usual_names
 from bilstm_theano.data.tables.table import Table, table_of_records
-from bilstm_theano.data.wanted import Wanted
 
 
 def read_memory(data: Any, reading: Reading) -> Source | Table:
@@ -49,7 +48,7 @@ def read_memory(data: Any, reading: Reading) -> Source | Table:
         if getattr(data[0], "ndim", 0) == 3 and wanted.inputs != "condition":
             names = ("x", "lengths", "y") if len(data) == 3 else ("x", "y")
             return padded_examples(dict(zip(names, data, strict=True)), reading)
-        data = [data] if _is_one_recording(data, wanted) else _rows(data, reading)
+        data = [data] if _is_one_recording(data, reading) else _rows(data, reading)
 
     sample, items = peek(enumerate(data, 1))
     if sample and all(isinstance(item, Mapping) for _, item in sample):
@@ -73,10 +72,12 @@ def _lines_of(texts: Any, reading: Reading) -> Iterator[str]:
         yield from re.split("\r\n?|\n", text.removesuffix("\n").removesuffix("\r"))
 
 
-def _is_one_recording(data: tuple[Any, ...], wanted: Wanted) -> bool:
-    """Frames (T, n) and a tag for each. Beside labels or numbers, each row is a series."""
+def _is_one_recording(data: tuple[Any, ...], reading: Reading) -> bool:
+    """Frames (T, n) and a tag for each. Beside labels or numbers, a row is a series unless told."""
     is_matrix = getattr(data[0], "ndim", 0) == 2 and np.asarray(data[0]).dtype.kind == "f"
-    return wanted.target == "tags" and is_matrix and np.ndim(data[1]) == 1
+    if reading.wanted.target == "numbers":
+        return is_matrix and reading.options.rows == "frames"
+    return reading.wanted.target == "tags" and is_matrix and np.ndim(data[1]) == 1
 
 
 def _rows(columns: tuple[Any, ...], reading: Reading) -> Iterator[Any]:

@@ -57,7 +57,7 @@ class Estimated(Record):
 
 def written(number: float) -> str:
     """To seven digits, or to the unit."""
-    return np.format_float_positional(number, 7, fractional=abs(number) >= 1e7, trim="-")
+    return np.format_float_positional(number, 7, fractional=bool(abs(number) >= 1e7), trim="-")
 
 
 class Numbers(Head):

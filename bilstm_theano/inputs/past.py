@@ -1,7 +1,8 @@
 """The past of a series, as SegRNN (Lin et al. 2023) reads it.
 
 Each column to forecast is a row of the batch, so all share the weights. A step is a segment of
-time, and a window loses its level and its size. Axes: R rows, L the window, T its segments.
+time, and a window loses its last value. Among several series, which may differ widely in size,
+it loses its size too. Axes: R rows, L the window, T its segments.
 """
 
 from functools import cached_property
@@ -101,22 +102,21 @@ class Past(Input):
                 window[:, -length:] = columns[own, stop - length : stop]
             batch |= self._arrays(windows, chosen.shape[1], lengths) | {"columns": chosen}
 
-        # Rows times segments, by which batches are kept within memory.
-        return Encoded(np.full(len(past), min(len(forecast), COLUMNS_A_STEP)), [part])
+        return Encoded(np.ones(len(past), np.int64), [part])
 
     def _arrays(self, windows: np.ndarray, n_rows: int, lengths: np.ndarray) -> Batch:
         """From each example's windows (B, n, L), of which the first `n_rows` are to forecast."""
-        missing = np.isnan(windows)
-        count = np.maximum((~missing).sum(axis=2, keepdims=True, dtype=np.float32), 1)
-        level = np.where(missing, 0, windows).sum(axis=2, keepdims=True) / count
+        if (missing := np.isnan(windows)).any():
+            windows = filled(windows[..., None])[..., 0]
+        level = np.nan_to_num(windows[:, :, -1:])
         centred = windows - level
-        squares = np.square(np.where(missing, 0, centred)).sum(axis=2, keepdims=True)
-        size = np.sqrt(squares / count + np.float32(_LEAST_SIZE**2))
-        centred /= size
-        if missing.any():
-            centred = filled(centred[..., None])[..., 0]
-            centred[np.isnan(centred)] = 0
-        centred = softened(centred)
+        centred[unknown := np.isnan(centred)] = 0  # before the first number
+        count = np.maximum((~unknown).sum(axis=2, keepdims=True, dtype=np.float32), 1)
+        mean = centred.sum(axis=2, keepdims=True) / count
+        variance = np.vecdot(centred, centred)[:, :, None] / count - mean**2
+        size = np.sqrt(np.maximum(variance, 0) + np.float32(_LEAST_SIZE**2))
+        scale = size if self.numeric.several else np.ones_like(size)
+        centred = softened(centred / scale)
 
         def in_segments(x: np.ndarray) -> np.ndarray:
             if spare := -x.shape[-1] % self._segment:
@@ -134,6 +134,7 @@ class Past(Input):
             "window": centred[:, :n_rows],
             "level": level[:, :n_rows, 0],
             "size": size[:, :n_rows, 0],
+            "scale": scale[:, :n_rows, 0],
         }
         return {name: each.reshape(-1, *each.shape[2:]) for name, each in arrays.items()}
 

@@ -14,8 +14,8 @@ from bilstm_theano.networks.weights import Weights
 
 # An error counts squared up to this many deviations, and in proportion beyond (Huber's loss).
 SQUARED_WITHIN = np.float32(0.3)
-# A linear map of hundreds of inputs wants smaller steps than the recurrent layers do.
-LINEAR_GAIN = np.float32(0.1)
+# The linear map's gain times its inputs. With more, it would learn a long window's noise.
+_LINEAR_REACH = 15
 
 
 class Segments:
@@ -42,6 +42,7 @@ class Forecaster(Top):
     def __init__(self, weights: Weights, bottom: SegmentEncoder, horizon: int):
         self.dense = Dense(weights, "forecast", bottom.n_out, horizon)
         self.linear = weights.zeros("forecast.linear", bottom.window, horizon)
+        self.gain = np.float32(min(_LINEAR_REACH / bottom.window, 1))
 
     def __call__(self, feed: Feed, encoding: Encoding) -> tuple[Tensor, Tensors]:
         outputs = self.predict(feed, encoding)
@@ -52,7 +53,9 @@ class Forecaster(Top):
 
     def predict(self, feed: Feed, encoding: Encoding) -> Tensors:
         """`forecast` (R, H) and the windows' `sizes` (R, 1), in deviations of their columns."""
-        linear = tensor.dot(feed.input("window", "float32", "R L"), self.linear) * LINEAR_GAIN
+        linear = tensor.dot(feed.input("window", "float32", "R L"), self.linear) * self.gain
         shape = self.dense(feed.drop(named(encoding.last, "last", "R n_out"))) + linear
-        level, size = (feed.input(name, "float32", "R")[:, None] for name in ("level", "size"))
-        return {"forecast": named(level + size * shape, "forecast", "R H"), "sizes": size}
+        level, scale, size = (
+            feed.input(name, "float32", "R")[:, None] for name in ("level", "scale", "size")
+        )
+        return {"forecast": named(level + scale * shape, "forecast", "R H"), "sizes": size}

@@ -17,6 +17,7 @@ from bilstm_theano.tasks.defaults import TEXT_CHOICES, Sizes, corpus_size
 from bilstm_theano.tasks.task import Task
 
 _SHORT_TEXT = 15  # symbols; attention pools shorter texts better than max does, and long ones worse
+_SHORT_SERIES = 50  # frames; in a longer one, a mean would drown a brief event
 _CAPITALISED = 0.02  # of the words, in a text that has not been put in lower case
 
 
@@ -36,10 +37,11 @@ class Classify(Task):
 
     @classmethod
     def sizes(cls, train: Corpus) -> Sizes:
-        return Sizes(
+        for_text = Sizes(
             hidden=128, embedding=100, layers=1, dropout=0.5, word_dropout=2.0, label_smoothing=0.1,
             lr=0.004, batch_size=32, epochs=20, patience=6, symbols=8_000_000,
         )  # fmt: skip
+        return for_text if train.tokens else for_text._replace(hidden=64, lr=0.006, epochs=40)
 
     @classmethod
     def choices(cls, options: ModelOptions, train: Corpus) -> dict[str, Any]:
@@ -51,6 +53,8 @@ class Classify(Task):
                 # Words are looked up in lower case, so only their spelling shows their capitals.
                 "chars": train.style.inputs != "characters" and _has_capitals(train.tokens),
             }
+        elif corpus_size(train) < _SHORT_SERIES * len(train):
+            chosen["pooling"] = "mean"
         return chosen
 
 

@@ -24,7 +24,7 @@ class Forecast(Task):
     @classmethod
     def sizes(cls, train: Corpus) -> Sizes:
         return Sizes(
-            hidden=64, embedding=32, layers=1, dropout=0.1, word_dropout=0.0, label_smoothing=0.0,
+            hidden=64, embedding=32, layers=1, dropout=0.3, word_dropout=0.0, label_smoothing=0.0,
             lr=0.002, batch_size=32, epochs=20, patience=4, symbols=600_000, average=1.0,
         )  # fmt: skip
 

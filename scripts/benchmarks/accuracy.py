@@ -12,6 +12,7 @@ import json
 import statistics
 import time
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,8 @@ from bilstm_theano.data.read import read_corpus
 from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.tasks.registry import TASKS
 from bilstm_theano.terminal import table
+from bilstm_theano.training.folder import SCORES
+from bilstm_theano.training.progress import is_fraction
 
 SEEDS = (1, 2, 3)
 ENGLISH, CHINESE = "FacebookAI/roberta-base", "google-bert/bert-base-chinese"
@@ -33,6 +36,7 @@ class Entry:
     splits: tuple[str, str | None, str]  # train, dev, test
     scores: list[str]
     reading: dict[str, Any] = field(default_factory=dict)
+    rows: tuple[int, ...] = ()  # of each split, if they follow one another in a single table
 
 
 _USUAL = ("train", "dev", "test")
@@ -56,6 +60,18 @@ CORPORA = {
     ),
     "sigmorphon2021_g2p_fre": Entry("seq2seq", "fre_{}.tsv", _USUAL, ["sequence_error_rate"]),
     "e2e_nlg": Entry("seq2seq", "{}.csv", ("trainset", "devset", "testset_w_refs"), ["bleu"]),
+    **{
+        f"ucr/{name}": Entry("classify", name + "_{}.ts", ("TRAIN", None, "TEST"), ["accuracy"])
+        for name in ("JapaneseVowels", "BasicMotions", "GunPoint")
+    },
+    "etth1": Entry(
+        "forecast",
+        "ETTh1.csv",
+        _USUAL,
+        ["mse", "mae", "seasonal_naive_mse", "coverage"],
+        {"horizon": 96},
+        rows=(8640, 2880, 2880),
+    ),
 }
 _IN_CHINESE = ("resume_ner", "cluener", "cws_gsd", "chnsenticorp")
 
@@ -63,19 +79,32 @@ _IN_CHINESE = ("resume_ner", "cluener", "cws_gsd", "chnsenticorp")
 def paths_of(name: str, data: Path) -> dict[str, Path]:
     entry = CORPORA[name]
     parts = zip(_USUAL, entry.splits, strict=True)
-    return {split: data / name / entry.pattern.format(part) for split, part in parts if part}
+    folder = data / name.partition("/")[0]
+    return {split: folder / entry.pattern.format(part) for split, part in parts if part}
+
+
+def parted(table: Path, counts: tuple[int, ...], folder: Path) -> dict[str, Path]:
+    header, *rows = table.read_text(encoding="utf-8").splitlines(keepends=True)
+    folder.mkdir(parents=True, exist_ok=True)
+    paths, stream = {split: folder / f"{split}.csv" for split in _USUAL}, iter(rows)
+    for path, count in zip(paths.values(), counts, strict=True):
+        path.write_text("".join([header, *islice(stream, count)]), encoding="utf-8")
+    return paths
 
 
 def run(name: str, seed: int, data: Path, out: Path, pretrained: str = "") -> dict[str, float]:
     entry, paths = CORPORA[name], paths_of(name, data)
     result = out / pretrained / f"{name}-{seed}.json"
     if not result.exists():
+        if entry.rows:
+            paths = parted(paths["train"], entry.rows, out / name)
         started = time.process_time()
         options = {"out": result.with_suffix(""), "overwrite": True, **paths, **entry.reading}
         if pretrained:
             options[pretrained] = CHINESE if name in _IN_CHINESE else ENGLISH
         model = bt.train(task=entry.task, seed=seed, threads=1, **options)
-        scores = {"seconds": time.process_time() - started, **model.evaluate(paths["test"]).values}
+        saved = json.loads((result.with_suffix("") / SCORES).read_text(encoding="utf-8"))
+        scores = {"seconds": time.process_time() - started, **saved["test"]}
         if "accuracy, not in train" in entry.scores:
             train, test = (
                 read_corpus(paths[s], TASKS[entry.task].wanted, ReadOptions())
@@ -106,11 +135,11 @@ def main() -> None:
             runs += [run(name, seed, *settings) for seed in SEEDS[1 : args.seeds]]
         seconds = statistics.mean(each["seconds"] for each in runs)
         for score in [*CORPORA[name].scores, *(x for x in runs[0] if "calibration" in x)]:
-            values = [100 * each[score] for each in runs]
-            spread = f"{statistics.stdev(values):.1f}" if len(runs) > 1 else ""
-            rows.append(
-                [name, score, f"{statistics.mean(values):.1f}", spread, len(runs), f"{seconds:.0f}"]
-            )
+            unit, digits = (100, 1) if is_fraction(score) else (1, 3)
+            values = [unit * each[score] for each in runs]
+            spread = f"{statistics.stdev(values):.{digits}f}" if len(runs) > 1 else ""
+            mean = f"{statistics.mean(values):.{digits}f}"
+            rows.append([name, score, mean, spread, len(runs), f"{seconds:.0f}"])
     print(
         table(
             ["corpus", "score", "mean", "deviation", "seeds", "CPU seconds"], rows, left_columns=2

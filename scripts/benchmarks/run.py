@@ -131,8 +131,15 @@ def model_rows(ours: Side, peer: Side, rounds: int, data: str) -> Iterator[Row]:
         yield compared(f"{title} / PyTorch", times)
 
 
+def number_rows(ours: Side, peer: Side, rounds: int, data: str) -> Iterator[Row]:
+    for work in ("regress", "forecast"):
+        theirs: list[Any] = [("peer_numbers.epoch", {})]
+        times = in_turns(ours, peer, rounds, "ours_numbers.epoch", theirs, work=work, data=data)
+        yield compared(f"{work} epoch, ETTh1 / PyTorch", times)
+
+
 def main() -> None:
-    groups = ["layers", "cells", "models", "start"]
+    groups = ["layers", "cells", "models", "numbers", "start"]
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
@@ -148,6 +155,7 @@ def main() -> None:
         "layers": layer_rows(ours, peer, args.rounds),
         "cells": cell_rows(ours, peer, args.rounds),
         "models": model_rows(ours, peer, args.rounds, args.data),
+        "numbers": number_rows(ours, peer, args.rounds, args.data),
         "start": start_up_rows(args.data),
     }
     print(

@@ -81,6 +81,17 @@ def test_a_row_for_each_frame_in_any_order(read, capsys):
     assert read("a.tsv", lines(NAMES + LONG, "\t"), "tag").tags[1] == ["down"] * 6
 
 
+def test_an_id_is_known_by_where_the_time_starts_again(read):
+    assert_frames(read("a.csv", lines([["clip", *NAMES[0][1:]], *LONG])), X)
+    with pytest.raises(UserError, match="--id-column"):
+        read("a.csv", lines(row[1:] for row in NAMES + LONG))
+
+
+def test_a_number_for_each_token(read):
+    corpus = read("a.tsv", "a\t1.5\nb\t2\nc\t3\n\nd\t1\ne\t2\n\nb\t1\na\t3\n", "regress")
+    assert (corpus.tokens[1], corpus.numbers[1].tolist()) == (["d", "e"], [[1], [2]])
+
+
 def test_other_files_are_read_by_the_names_of_training(read):
     style = read("a.csv", lines(NAMES + LONG)).style
     assert_frames(read("b.csv", lines(row[::-1] for row in NAMES + LONG), like=style), X)

@@ -114,8 +114,12 @@ def test_training_holds_nothing_of_the_time_of_dev_in_any_series(read):
     assert all((np.diff(corpus.past[row][:, 0]) == 1).all() for row in range(len(corpus)))
     with pytest.raises(UserError, match="future"):
         folds(corpus, 3, seed=0)
+    assert (
+        read(sorted(rows[100:], key=lambda row: row[1]), "city,date,load").style.numeric.id
+        == "city"
+    )
     with pytest.raises(UserError, match="--id-column"):
-        read(rows, "shop,date,load")
+        read([row[1:] for row in rows])
 
 
 @pytest.mark.parametrize("first", [300, 250])

@@ -29,6 +29,7 @@ def as_number(cell: Any, decimal_comma: bool = False) -> float | None:
     """NaN if it is missing, and None if it is no finite number."""
     if is_missing(cell):
         return np.nan
+    cell = cell.strip("$€£¥% ") if isinstance(cell, str) else cell
     if isinstance(cell, str) and "," in cell:
         if decimal_comma and _DECIMAL_COMMA.fullmatch(cell):
             cell = cell.replace(".", "").replace(",", ".")

@@ -23,6 +23,7 @@ _DAYS += [
     for spelling in ["%d %b %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%b %d %Y", "%b %Y", "%b-%y"]
     for month in ("%b", "%B")
 ]
+_DAYS += ["%a %d %b %Y", "%a, %d %b %Y", "%a %b %d %Y", "%A, %B %d, %Y"]
 _HOURS = ["%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p", "%H.%M.%S", "%H", "%H时"]
 _FORMATS = ["iso", "quarter", *_DAYS, *map(" ".join, product(_DAYS, _HOURS)), *_HOURS[:5]]
 _FORMATS += ["%Y%m%d%H", "%Y%m%d%H%M"]

@@ -41,6 +41,8 @@ def row_kind(table: NumberTable) -> Any:
         return reading.options.rows or (like and like.rows)
     if len(set(table.ids)) < len(table.ids):
         return "frames"
+    if reading.wanted.target == "labels" and 4 * len(_changes(table.targets)) > len(table.lines):
+        return "series"  # A recording's label lasts for more than a few frames.
     is_numbered = all(re.search(r"\d", name) for name in names) and table.inputs.shape[1] > 3
     if reading.wanted.target == "tags" or (table.dates and not table.ids):
         return "frames"

@@ -123,22 +123,34 @@ def _free(columns: _Columns, roles: Roles) -> list[int]:
 
 def _find_keys(columns: _Columns, roles: Roles) -> None:
     """The columns that say which series a row is of, and when."""
-    named = columns.matching(_ID, _free(columns, roles))
-    roles.id = [*roles.id, *(i for i in named if not are_fractions(columns.numbers[i]))][:1]
-    if roles.time:
-        return
     free = _free(columns, roles)
+    named = columns.matching(_ID, free)
+    named += [i for i in free if columns.names and re.search("[ _](id|ID)$", columns.names[i])]
+    roles.id = [*roles.id, *(i for i in named if not are_fractions(columns.numbers[i]))][:1]
+    roles.time = roles.time or _find_time(columns, _free(columns, roles))
+    if roles.time and not roles.id:
+        roles.id = [i for i in _free(columns, roles) if _parts_the_time(columns, i, roles.time)][:1]
+
+
+def _parts_the_time(columns: _Columns, i: int, time: list[int]) -> bool:
+    """Whether times come again, but not under one value of this column, which has few."""
+    times = list(zip(*(map(str, columns.cells[each]) for each in time), strict=True))
+    if 3 * len(set(times)) > 2 * len(times) or are_fractions(columns.numbers[i]):
+        return False
+    return columns.recurs(i) and len({*zip(map(str, columns.cells[i]), times, strict=True)}) == len(
+        times
+    )
+
+
+def _find_time(columns: _Columns, free: list[int]) -> list[int]:
     dates = [i for i in free if columns.is_date(i)]
     calendar = [i for i in columns.named(_CALENDAR) if i in free and columns.is_numeric(i)]
     if dates:
         hours = [i for i in dates[1:2] if re.match(r"\d?\d:", str(columns.cells[i][0]))]
-        roles.time = dates[:1] + hours
-    elif len(calendar) > 1 and [columns.plain[i] for i in calendar] == [
-        *_CALENDAR[: len(calendar)]
-    ]:
-        roles.time = calendar
-    else:
-        roles.time = [i for i in columns.matching(_TIME, free) if _rises(columns, i)][:1]
+        return dates[:1] + hours
+    if len(calendar) > 1 and [columns.plain[i] for i in calendar] == [*_CALENDAR[: len(calendar)]]:
+        return calendar
+    return [i for i in columns.matching(_TIME, free) if _rises(columns, i)][:1]
 
 
 def _rises(columns: _Columns, i: int) -> bool:

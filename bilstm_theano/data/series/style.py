@@ -27,6 +27,7 @@ class NumericStyle:
     window: int = 0  # frames that are read at once; 0 is a whole sequence
     horizon: int = 0
     season: int = 1
+    several: bool = False  # series were learnt from, not one
     forecast: tuple[int, ...] = ()  # which of the inputs
 
 

@@ -58,6 +58,14 @@ class NumberTable:
         """The rows of each id, sorted by time."""
         recordings = self.recordings()
         late = [rows[1:][np.diff(times[rows]) < 0] for rows in recordings.values()]
+        distinct = sum(len(np.unique(times[rows])) for rows in recordings.values())
+        # A coarse clock may repeat itself, as long as it never starts again.
+        may_repeat = self.reading.wanted.inputs != "series" and not any(map(len, late))
+        if 5 * distinct < 4 * len(times) and not may_repeat:
+            raise self.reading.error(
+                "many of its rows share a time. If they are of several series, name the column "
+                "that tells them apart with --id-column, or give --time-column"
+            )
         self.report("sorted rows that were out of order in time", np.concatenate(late))
         return {name: rows[times[rows].argsort(kind="stable")] for name, rows in recordings.items()}
 

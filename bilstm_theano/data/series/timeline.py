@@ -37,11 +37,6 @@ def timelines(table: NumberTable) -> tuple[dict[str, Timeline], Clock | None]:
     times, format = table.times()
     recordings = table.in_order(times)
     distinct = [np.unique(times[rows]) for rows in recordings.values()]
-    if 5 * sum(map(len, distinct)) < 4 * len(times):
-        raise table.reading.error(
-            "many of its rows share a time. If they are of several series, name the column that "
-            "tells them apart with --id-column; or give all the parts of the time as --time-column"
-        )
     clock, like = find_clock(distinct, format), table.reading.like and table.reading.like.numeric
     if like and like.clock:
         _check_same_steps(table, clock, like.clock)

@@ -55,12 +55,10 @@ def forecast_corpus(inputs: Sequence[tuple[Reading, Source]]) -> Corpus:
     if not len(corpus):
         longest = max(len(each.values) for each in series)
         raise reading.error(f"{longest:,} rows are too few for --horizon {style.horizon}")
-    sizes = f"{sum(len(each.values) for each in series):,} steps of {min(widths)} columns"
-    sizes += f" in {len(series):,} series" * (len(series) > 1)
-    plan = f"{style.horizon} steps of {len(style.forecast)} columns are forecast from the last "
-    plan += f"{style.window}; " + (
-        f"a season is {style.season} steps" if style.season > 1 else "no season"
-    )
+    steps = sum(len(each.values) for each in series)
+    sizes = f"{len(series):,} series, {steps:,} steps, {len(corpus):,} moments to forecast from"
+    plan = f"--horizon {style.horizon}, --window {style.window}, "
+    plan += f"a season of {style.season} steps" if style.season > 1 else "no season"
     return replace(corpus, description=f"{heading}\n  {sizes}" + f"\n  {plan}" * (not reading.like))
 
 
@@ -72,7 +70,8 @@ def _settled(style: NumericStyle, series: list[_Series], reading: Reading) -> Nu
     horizon = reading.options.horizon or max(min(season, len(values) // 10), 1)
     window = reading.options.window or suited_window(len(values), horizon, season)
     season = season if season <= window else 1
-    return replace(style, forecast=forecast, season=season, horizon=horizon, window=window)
+    style = replace(style, forecast=forecast, several=len(series) > 1)
+    return replace(style, season=season, horizon=horizon, window=window)
 
 
 def _cut(series: list[_Series], firsts: list[int], style: NumericStyle) -> Corpus:

@@ -63,7 +63,7 @@ def tagged_examples(
     is_sentence = any(map(is_list, tags)) or mostly(len(split_tags(str(t))) > 1 for t in tags)
     if not (are_entities or printed or is_sentence):
         numbered = [i for i, name in others.items() if _SENTENCE_NUMBER.fullmatch(name)][:1]
-        return _token_rows(rows, [word, tag, *features], numbered), features + numbered
+        return token_rows(rows, [word, tag, *features], numbered), features + numbered
     intent = [i for i, name in others.items() if name in ("intent", "label")]
     intent = [i for i in intent if not mostly(is_list(row[i]) and are_entities for row in cells)][
         :1
@@ -87,7 +87,7 @@ def _is_filled(value: Any) -> bool:
     return not is_empty(value) and not (isinstance(value, dict) and not value)
 
 
-def _token_rows(rows: Iterable[Row], used: list[int], numbered: list[int]) -> Iterator[Example]:
+def token_rows(rows: Iterable[Row], used: list[int], numbered: list[int]) -> Iterator[Example]:
     """A token in each row. An empty row or a new sentence number ends a sentence."""
     example, sentence = None, None
     for number, row in rows:

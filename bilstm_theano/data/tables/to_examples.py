@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import Any
 
 from bilstm_theano.data.examples import Example, Source, is_empty, is_list, peek, report_lines
@@ -13,7 +14,7 @@ from bilstm_theano.data.tables.cells import unprinted
 from bilstm_theano.data.tables.column_choice import choose_columns
 from bilstm_theano.data.tables.header import plain_name
 from bilstm_theano.data.tables.table import Row, Table
-from bilstm_theano.data.tables.tagged_rows import entity_columns, tagged_examples
+from bilstm_theano.data.tables.tagged_rows import entity_columns, tagged_examples, token_rows
 
 _LIST_OF_REFERENCES = ("refs", "references")
 _FLAGS = dict.fromkeys(["1", "1.0", "true", "yes", "x"], True)
@@ -47,6 +48,8 @@ def examples_of(table: Table, reading: Reading, condition_columns: Sequence[str]
         chosen = inputs[0], targets[0]
         examples, more = tagged_examples(reading, table.names, cells, rows, chosen, bool(entities))
         used += more
+    elif wanted.target == "numbers" and len(used) == 2 and _has_token_rows(sample, inputs[0]):
+        examples = token_rows(rows, used, [])
     elif wanted.target == "numbers":
         examples = (
             Example(number, _input(reading, row, inputs), _numbers(row, targets))
@@ -121,6 +124,13 @@ def _input(reading: Reading, row: list[Any], inputs: list[int]) -> Any:
     return (
         values if reading.wanted.inputs == "condition" else " ".join(str(v or "") for v in values)
     )
+
+
+def _has_token_rows(sample: list[Row], column: int) -> bool:
+    """Whether each row has one token, and empty rows part them into sentences."""
+    runs = [list(run) for filled, run in groupby((row for _, row in sample), bool) if filled]
+    tokens = [str(row[column]) for run in runs for row in run]
+    return len(runs) > 2 and 2 * len(runs) <= len(tokens) and " " not in "".join(tokens)
 
 
 def _numbers(row: list[Any], targets: list[int]) -> Any:
