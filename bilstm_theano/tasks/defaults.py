@@ -31,7 +31,7 @@ class Sizes(NamedTuple):
 # What any task that reads text can use.
 TEXT_CHOICES = dict.fromkeys(PRETRAINED) | {"normalize": False, "chars": False, "bigrams": False}
 
-_FEWEST_EPOCHS, _FEWEST_UPDATES = 5, 1200
+_FEWEST_EPOCHS, _MOST_EPOCHS, _FEWEST_UPDATES = 5, 150, 1200
 # A small corpus gets smaller batches, and then more epochs, to reach this many updates an epoch.
 _UPDATES_PER_EPOCH = 50
 _SMALLEST_BATCH = 8
@@ -63,9 +63,15 @@ def training_defaults(sizes: Sizes, train: Corpus) -> dict[str, Any]:
     filling = max(_SYMBOLS_PER_BATCH * len(train) // n_symbols, _USUAL_BATCH)
     batch_size = min(sizes.batch_size, suited, filling)
     epochs = max(epochs, _FEWEST_UPDATES // max(len(train) // batch_size, _UPDATES_PER_EPOCH))
-    if len(train) < _UPDATES_PER_EPOCH * _SMALLEST_BATCH:
+    is_small = len(train) < _UPDATES_PER_EPOCH * _SMALLEST_BATCH
+    if is_small:
         epochs, patience = 2 * epochs, 3 * patience
     suited_to_size = {"batch_size": batch_size, "patience": patience, "epochs": epochs}
+    if is_small and train.frames is not None:
+        # A few series are learnt slowly, and their dev set is too small to say when to give up.
+        needed = _FEWEST_UPDATES // -(-len(train) // batch_size)
+        epochs = min(needed, _MOST_EPOCHS, max(sizes.symbols // n_symbols, _FEWEST_EPOCHS))
+        suited_to_size |= dict.fromkeys(["epochs", "patience", "lr_patience"], epochs)
     return {
         "lr": sizes.lr,
         "average": sizes.average,
