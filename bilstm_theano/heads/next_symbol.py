@@ -45,6 +45,9 @@ class Continued(Record):
     def as_text(self) -> str:
         return self.whole
 
+    def sureness(self) -> float | None:
+        return None if self.log_probability is None else float(np.exp(self.log_probability))
+
 
 class NextSymbol(Head):
     part = "outputs"

@@ -162,8 +162,8 @@ def test_a_file_or_folder_for_each_class(tmp_path):
     (tmp_path / "README.md").write_text("about", encoding="utf-8")
     classes, names = read_corpus(tmp_path, "classify"), read_corpus(tmp_path, "generate")
     assert classes.labels.flat() == names.labels.flat() == ["Dutch", "Dutch", "Irish"]
-    spelled = [list("de Wit"), list("Smit"), list("Mac An")]
-    assert list(classes.tokens) == list(names.outputs) == spelled
+    assert list(map("".join, classes.tokens)) == ["de Wit", "Smit", "Mac An"]
+    assert list(map("".join, names.outputs)) == ["de Wit", "Smit", "Mac\nAn"]
 
     (tmp_path / "train.tsv").touch()
     with pytest.raises(UserError, match="Name the data inside it"):

@@ -78,15 +78,15 @@ def _number(random: Random, split: str) -> Pair:
 
 
 def _story(random: Random, split: str) -> Pair:
-    """Its second line repeats what the first one said, which takes a memory of 30 characters."""
-    name, they = random.choice([("Ann", "She"), ("Eva", "She"), ("Tom", "He"), ("Max", "He")])
-    colour = random.choice(["red", "blue", "green", "white", "pink", "old", "new", "tiny"])
+    """Its second line names the same thing as its first, which takes memory."""
+    name = random.choice(["Ann", "Eva", "Tom", "Max"])
+    colour = random.choice(["red", "blue", "green", "white", "pink", "gold", "new", "tiny"])
     thing = random.choice(["hat", "key", "book", "cup", "ring", "pen", "map", "doll"])
     place = random.choice(["park", "barn", "attic", "woods", "garden", "snow"])
     finding = random.choice(["found", "saw", "spotted"])
-    ending = random.choice(["kept", "sold", "hid", "washed"])
+    ending = random.choice(["kept", "sold", "lost", "washed"])
     return (
-        f"{name} {finding} a {colour} {thing} in the {place}.\n{they} {ending} the {thing}.\n",
+        f"In the {place}, {name} {finding} a {colour} {thing}.\nThe {thing} was {ending}.\n",
         None,
     )
 
@@ -118,7 +118,7 @@ REVIEWS = Recipe(
 )
 NAMES = Recipe("fantasy names", _name, 1200, list(_NAME_PARTS))
 NUMBERS = Recipe("numbers in words", _number, 2000, ["2048", "713", "9060"])
-STORIES = Recipe("stories", _story, 1500, ["Eva found a green key in the attic."])
+STORIES = Recipe("stories", _story, 1500, ["In the attic, Eva found a green key."])
 RINGING = Recipe(
     "fading oscillations", signals.ringing, 1500, [], NumericStyle(targets=("period", "half_life"))
 )
