@@ -29,7 +29,7 @@ def to_onnx(inputs: Graph | None, outputs: Graph | Mapping[str, Variable]) -> "M
     """The graph, with the present values of its shared variables. Its inputs' sizes stay dynamic.
 
     Inputs and outputs keep their variables' names, and a dict of outputs gives its keys. With
-    None for `inputs`, they are all that the outputs depend on.
+    None for `inputs`, they are all that the outputs depend on, by name.
     """
     with needing_extra("export", "Writing ONNX"):
         from onnx import helper
@@ -39,7 +39,7 @@ def to_onnx(inputs: Graph | None, outputs: Graph | Mapping[str, Variable]) -> "M
 
     wanted = list(outputs.values()) if isinstance(outputs, Mapping) else as_list(outputs)
     free = (x for x in graph_inputs(wanted) if not isinstance(x, Constant | SharedVariable))
-    inputs, taken = list(free) if inputs is None else as_list(inputs), set[str]()
+    inputs, taken = sorted(free, key=str) if inputs is None else as_list(inputs), set[str]()
     given = _names((each.name for each in inputs), "input", taken)
     keys = outputs if isinstance(outputs, Mapping) else (each.name for each in wanted)
     left = _names(keys, "output", taken)
