@@ -123,10 +123,10 @@ class NextSymbol(Head):
         return Sequences.of([*each.prompt, next(iter(each.next_probabilities))] for each in records)
 
     def score(self, corpus: Corpus, records: Sequence[float]) -> Scores:
-        """From each window's summed loss."""
+        """From each symbol's loss."""
         assert corpus.outputs is not None
         n_unknown = np.count_nonzero(self._ids(corpus.outputs) == UNKNOWN)
-        return score_running_text(records, corpus.outputs.lengths, int(n_unknown))
+        return score_running_text(records, int(n_unknown))
 
     def _ids(self, outputs: Sequences) -> np.ndarray:
         return self.schema["outputs"].encode(outputs.symbols)[outputs.ids]

@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 from bilstm_theano.metrics.scores import Measure, Scores
 
 _LARGEST_LOSS = 700  # exp of more is infinite
+_BLOCK = 64  # symbols that a bootstrap draws together, whatever windows the text was read in
 
 
 def score_perplexity(losses: ArrayLike, n_symbols: ArrayLike) -> Scores:
@@ -19,14 +20,17 @@ def score_perplexity(losses: ArrayLike, n_symbols: ArrayLike) -> Scores:
     return Scores(values, -values["perplexity"], report, (measure,))
 
 
-def score_running_text(losses: ArrayLike, n_symbols: ArrayLike, n_unknown: int) -> Scores:
-    """From each window's summed loss in nats, and its number of symbols."""
-    measure = Measure(np.column_stack([losses, n_symbols]).astype(float), _with_loss)
+def score_running_text(losses: ArrayLike, n_unknown: int) -> Scores:
+    """From each symbol's loss in nats."""
+    each = np.asarray(losses, float)
+    starts = np.arange(0, len(each), _BLOCK)
+    counts = np.add.reduceat(each, starts), np.diff(starts, append=len(each))
+    measure = Measure(np.column_stack(counts), _with_loss)
     values = measure.values()
     report = (
         f"loss {values['loss']:.4f}  perplexity {values['perplexity']:.3f}\n"
         f"The loss is in nats a symbol ({values['loss'] / np.log(2):.4f} bits), over "
-        f"{measure.counts[:, 1].sum():,.0f} symbols, line breaks included."
+        f"{len(each):,} symbols, line breaks included."
     )
     if n_unknown:
         report += f"\n{n_unknown:,} of them are unknown to the model, and are scored as one symbol."

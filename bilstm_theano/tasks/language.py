@@ -50,9 +50,10 @@ class Language(Task):
         # Over a long text c grows without bound, and through a peephole it would jam the gate.
         return {"bidirectional": False, "peephole": False}
 
-    def predict_corpus(self, corpus: Corpus) -> list[Any]:
-        """Each window's summed loss: a text has many right continuations, so none is written."""
-        encoded, losses = self.encode(corpus), np.zeros(len(corpus))
+    def predict_corpus(self, corpus: Corpus) -> Any:
+        """Each symbol's loss: a text has many right continuations, so none is written."""
+        encoded = self.encode(corpus)
+        losses = np.zeros((len(corpus), encoded.lengths.max()), np.float32)
         n_lanes = np.clip(encoded.lengths.sum() // _SHORTEST_LANE, 1, min(_MOST_LANES, len(corpus)))
         lanes = np.array_split(np.arange(len(corpus)), n_lanes)
         lead_in = -(-_LEAD_IN // encoded.lengths.max())
@@ -63,5 +64,6 @@ class Language(Task):
         ):  # a lead-in's loss is replaced when its own lane gets there
             states = {name: each[: len(rows)] for name, each in states.items()}
             states = self.run("losses", encoded.batch(rows) | states)
-            losses[rows] = states.pop("losses").sum(axis=0, dtype=np.float64)
-        return list(losses)
+            found = states.pop("losses").T  # (B, T)
+            losses[rows, : found.shape[1]] = found
+        return losses[np.arange(losses.shape[1]) < encoded.lengths[:, None]]

@@ -73,7 +73,7 @@ def test_dev_and_folds_are_stretches_of_the_text():
 def test_the_loss_is_that_of_reading_the_text_in_one_go(copies, error):
     model, text = untrained(), POEM * copies
     scores = model.evaluate([text], window=5).values
-    opening = model.evaluate([text], window=1).measures[0].counts[0, 0]
+    opening = model.task.predict_corpus(model.read([POEM]))[0]
     expected = (opening + sum(streamed_losses(model, text))) / len(text)
     assert scores["loss"] == pytest.approx(expected, abs=error)
     assert scores["perplexity"] == pytest.approx(np.exp(scores["loss"]))
