@@ -34,9 +34,10 @@ def moments(numbers: np.ndarray) -> tuple[list[float], list[float]]:
 
 def softened(deviations: np.ndarray) -> np.ndarray:
     """Unchanged within ten, and logarithmic beyond: outliers keep their order and swamp nothing."""
+    if max(deviations.max(initial=0), -deviations.min(initial=0)) <= USUAL_DEVIATIONS:
+        return deviations
     usual = np.clip(deviations, -USUAL_DEVIATIONS, USUAL_DEVIATIONS)
-    if not (excess := deviations - usual).any():
-        return usual
+    excess = deviations - usual
     return usual + np.sign(excess) * np.log1p(np.minimum(np.abs(excess), 1e38))
 
 

@@ -85,6 +85,7 @@ class Past(Input):
         columns = ((past.values - self.schema.mean) / self.schema.deviation).T
         # (n, total): a window is one stretch of memory
         columns = np.ascontiguousarray(np.clip(columns, -1e15, 1e15), np.float32)
+        has_gaps = bool(np.isnan(columns).any())
 
         def part(batch: Batch, rows: np.ndarray, rng: Random) -> None:
             chosen = np.broadcast_to(np.arange(len(forecast)), (len(rows), len(forecast)))
@@ -100,23 +101,28 @@ class Past(Input):
                 windows, read, past.stops[rows], lengths, strict=True
             ):
                 window[:, -length:] = columns[own, stop - length : stop]
-            batch |= self._arrays(windows, chosen.shape[1], lengths) | {"columns": chosen}
+            batch |= self._arrays(windows, chosen.shape[1], lengths, has_gaps) | {"columns": chosen}
 
         return Encoded(np.ones(len(past), np.int64), [part])
 
-    def _arrays(self, windows: np.ndarray, n_rows: int, lengths: np.ndarray) -> Batch:
+    def _arrays(
+        self, windows: np.ndarray, n_rows: int, lengths: np.ndarray, has_gaps: bool
+    ) -> Batch:
         """From each example's windows (B, n, L), of which the first `n_rows` are to forecast."""
-        if (missing := np.isnan(windows)).any():
-            windows = filled(windows[..., None])[..., 0]
+        unknown = missing = np.isnan(windows)
+        if has_gaps:
+            unknown = np.isnan(windows := filled(windows[..., None])[..., 0])
         level = np.nan_to_num(windows[:, :, -1:])
-        centred = windows - level
-        centred[unknown := np.isnan(centred)] = 0  # before the first number
-        count = np.maximum((~unknown).sum(axis=2, keepdims=True, dtype=np.float32), 1)
-        mean = centred.sum(axis=2, keepdims=True) / count
-        variance = np.vecdot(centred, centred)[:, :, None] / count - mean**2
+        centred = np.subtract(windows, level, out=windows)
+        np.copyto(centred, 0, where=unknown)  # before the first number
+        count = np.maximum(
+            unknown.shape[2] - unknown.argmin(axis=2)[..., None], 1, dtype=np.float32
+        )
+        mean = np.einsum("bnl->bn", centred)[..., None] / count
+        variance = np.vecdot(centred, centred)[..., None] / count - mean**2
         size = np.sqrt(np.maximum(variance, 0) + np.float32(_LEAST_SIZE**2))
         scale = size if self.numeric.several else np.ones_like(size)
-        centred = softened(centred / scale)
+        centred = softened(np.divide(centred, scale, out=centred))
 
         def in_segments(x: np.ndarray) -> np.ndarray:
             if spare := -x.shape[-1] % self._segment:
@@ -126,7 +132,8 @@ class Past(Input):
         segments, gaps = in_segments(centred), in_segments(missing[:, :n_rows])
         own, steps = segments[:, :n_rows], segments.shape[2]
         others = segments[:, n_rows:].swapaxes(1, 2).reshape(len(windows), 1, steps, -1)
-        parts = [own, gaps.mean(axis=3, keepdims=True, dtype=np.float32), others.repeat(n_rows, 1)]
+        share = np.full((self._segment, 1), 1 / self._segment, np.float32)
+        parts = [own, gaps.astype(np.float32) @ share, others.repeat(n_rows, 1)]
         mask = self._segment * np.arange(steps)[::-1] < lengths[:, None]
         arrays = {
             "segments": np.concatenate(parts, axis=3),
