@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import numpy as np
+
 import bilstm_theano as bt
 from bilstm_theano.model.description import FORMAT_VERSION
 
@@ -21,16 +23,29 @@ RUNS = {
     "classify": ("classify", [("a very good film", "good"), ("not a good plot", "bad")]),
     "generate": ("generate", [("elf", "Aelawen"), ("dwarf", "Bor")]),
     "seq2seq": ("seq2seq", [("cats", "K AE T S"), ("tack", "T AE K")]),
+    "tag-ends": (
+        "tag",
+        [(["to", "New", "York"], ["O", "B-to", "I-to"]), (["Oslo"], ["B-to"])] * 100,
+    ),
+    "several-labels": ("classify", [("a warm comedy", ["warm", "fun"]), ("a farce", ["fun"])]),
+    "regress": ("regress", [("a very good film", 4.5), ("not a good plot", 1.5)]),
+    "forecast": ("forecast", np.arange(240.0)[:, None] % [6, 4]),
+    "language": ("language", ["the cat sat", "on the mat"] * 10),
 }
+_OPTIONS = {"forecast": {"horizon": 3}}
 
 
 def data_of(name):
     task, examples = RUNS[name]
-    return {"task": task, "train": examples, "dev": examples, "quiet": True}
+    return {"task": task, "train": examples, "dev": examples, "quiet": True} | _OPTIONS.get(
+        name, {}
+    )
 
 
 def predictions(name, folder):
-    inputs = [example[0] for example in RUNS[name][1]]
+    task, examples = RUNS[name]
+    inputs = {"forecast": [examples], "language": ["the"]}.get(task)
+    inputs = inputs or [example[0] for example in examples[:2]]
     return [record.as_dict() for record in bt.load(folder).predict(inputs)]
 
 

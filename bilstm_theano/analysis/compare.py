@@ -7,7 +7,7 @@ from functools import cache
 from itertools import product
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import Any, Unpack
 from urllib.parse import quote
 
 import joblib
@@ -26,6 +26,7 @@ from bilstm_theano.recurrent.finding import own_cell
 from bilstm_theano.terminal import note
 from bilstm_theano.training.api import run_training
 from bilstm_theano.training.folder import RunFolder
+from bilstm_theano.training.keywords import ExperimentKeywords
 from bilstm_theano.training.progress import scores_text
 from bilstm_theano.training.record import earlier_record
 from bilstm_theano.training.splits import Splits, load_splits
@@ -74,16 +75,16 @@ def compare(
     seeds: int | None = None,
     folds: int | None = None,
     jobs: int | None = None,
-    **options: Any,
+    **keywords: Unpack[ExperimentKeywords],
 ) -> Comparison:
     """Train every combination in `grid`, such as {"cell": ["lstm", "gru"]}, and score each.
 
-    `options` are those of `train`, and hold for every run. Each combination is trained with
+    `keywords` are those of `train`, and hold for every run. Each combination is trained with
     `seeds` seeds (3 unless given), or once for each of `folds` folds of the training data.
     Finished runs in `out` are skipped, and unfinished ones resumed.
     """
     check_names(grid, VARIABLE_OPTIONS)
-    options = checked(options)
+    options = checked(keywords)
     for name, values in grid.items():
         if name in options:
             raise UserError(f"{flag(name)} is both given and in the grid")

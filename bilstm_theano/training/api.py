@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import Any, Unpack
 
 from bilstm_theano.compiler.runtime.threads import set_threads, thread_count
 from bilstm_theano.data.read_options import ReadOptions
@@ -23,6 +23,7 @@ from bilstm_theano.tasks.task import Task
 from bilstm_theano.terminal import note
 from bilstm_theano.training import reports
 from bilstm_theano.training.folder import CHECKPOINT, RunFolder
+from bilstm_theano.training.keywords import TrainKeywords
 from bilstm_theano.training.loop import Trainer
 from bilstm_theano.training.number_reports import draw_forecast
 from bilstm_theano.training.progress import dev_scores, scores_text
@@ -53,7 +54,7 @@ class Outcome:
     is_first_rank: bool  # only that one has scores, and prints
 
 
-def train(**options: Any) -> Model:
+def train(**options: Unpack[TrainKeywords]) -> Model:
     """Train as `bilstm-theano train` does: each `--some-option` is the keyword `some_option`.
 
     `train`, `dev` and `test` are paths, or data in memory such as a list of (text, label).

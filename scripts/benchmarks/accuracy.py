@@ -19,9 +19,9 @@ from typing import Any
 import bilstm_theano as bt
 from bilstm_theano.data.read import read_corpus
 from bilstm_theano.data.read_options import ReadOptions
+from bilstm_theano.model.run_files import SCORES
 from bilstm_theano.tasks.registry import TASKS
 from bilstm_theano.terminal import table
-from bilstm_theano.training.folder import SCORES
 from bilstm_theano.training.progress import is_fraction
 
 SEEDS = (1, 2, 3)

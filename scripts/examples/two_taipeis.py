@@ -60,7 +60,13 @@ def main() -> None:
     train, dev = (pairs(n, True, random) + pairs(n, False, random) for n in (400, 50))
     tests = [pairs(200, cue_first, random) for cue_first in (True, False)]
     # A CRF or bigrams would let a word see its neighbours by another road.
-    plain = {"crf": False, "chars": False, "bigrams": False, "hidden": 32, "embedding": 16}
+    plain: dict[str, Any] = {
+        "crf": False,
+        "chars": False,
+        "bigrams": False,
+        "hidden": 32,
+        "embedding": 16,
+    }
     rows = []
     for name, options in NETWORKS.items():
         model = bt.train(
