@@ -60,6 +60,7 @@ CORPORA = {
     ),
     "sigmorphon2021_g2p_fre": Entry("seq2seq", "fre_{}.tsv", _USUAL, ["sequence_error_rate"]),
     "e2e_nlg": Entry("seq2seq", "{}.csv", ("trainset", "devset", "testset_w_refs"), ["bleu"]),
+    "shakespeare": Entry("language", "{}.txt", ("input", None, "input"), ["loss"]),
     **{
         f"ucr/{name}": Entry("classify", name + "_{}.ts", ("TRAIN", None, "TEST"), ["accuracy"])
         for name in ("JapaneseVowels", "BasicMotions", "GunPoint")
@@ -92,12 +93,26 @@ def parted(table: Path, counts: tuple[int, ...], folder: Path) -> dict[str, Path
     return paths
 
 
+def in_tenths(whole: Path, folder: Path) -> dict[str, Path]:
+    """A text's first nine tenths to train on, and the rest to test."""
+    text, paths = (
+        whole.read_text(encoding="utf-8"),
+        {s: folder / f"{s}.txt" for s in ("train", "test")},
+    )
+    folder.mkdir(parents=True, exist_ok=True)
+    paths["train"].write_text(text[: len(text) * 9 // 10], encoding="utf-8")
+    paths["test"].write_text(text[len(text) * 9 // 10 :], encoding="utf-8")
+    return paths
+
+
 def run(name: str, seed: int, data: Path, out: Path, pretrained: str = "") -> dict[str, float]:
     entry, paths = CORPORA[name], paths_of(name, data)
     result = out / pretrained / f"{name}-{seed}.json"
     if not result.exists():
         if entry.rows:
             paths = parted(paths["train"], entry.rows, out / name)
+        elif paths["train"] == paths["test"]:
+            paths = in_tenths(paths["train"], out / name)
         started = time.process_time()
         options = {"out": result.with_suffix(""), "overwrite": True, **paths, **entry.reading}
         if pretrained:
