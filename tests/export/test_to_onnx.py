@@ -159,6 +159,15 @@ def test_a_layer_takes_any_batch_and_length_and_multiplies_its_inputs_before_the
     ]  # U, vo
 
 
+@pytest.mark.parametrize("kind", [bt.BiLSTM, bt.BiGRU, bt.RNN])
+def test_nan_in_the_padding_changes_nothing(kind):
+    output, mask, values = kind(3, 4)(xs, x), random_mask(6, 5), normal(6, 5, 3)
+    spoilt = np.where(mask[:, :, None], values, np.float32("nan"))
+    assert_same(
+        in_runtime([xs, x], [output])(spoilt, mask), stock_function([xs, x], [output])(values, mask)
+    )
+
+
 def test_names_and_an_intermediate_as_an_input():
     hidden = bt.named(T.tanh(x), "h", "B n")
     graph = bt.to_onnx([hidden, T.fvector()], {"h": hidden * 2, "same": hidden}).graph
