@@ -11,6 +11,7 @@ import shutil
 import sys
 import sysconfig
 from collections.abc import Sequence
+from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 from typing import Any
@@ -57,6 +58,8 @@ def _import(
     name: str, globals: Any = None, locals: Any = None, fromlist: Sequence[str] = (), level: int = 0
 ) -> Any:
     package, *path = name.split(".")
+    if name == "scipy.stats" and not fromlist:  # a third of the time that Aesara takes to import
+        return _lazy("scipy", stats=_lazy(name))
     is_gone = package == "setuptools" or name.startswith("numpy.core")
     if level or not (is_gone or package == "numpy"):
         return __import__(name, globals, locals, fromlist, level)
@@ -72,6 +75,10 @@ def _module(name: str, **contents: Any) -> ModuleType:
     module = ModuleType(name)
     vars(module).update(contents)
     return module
+
+
+def _lazy(name: str, **contents: Any) -> ModuleType:
+    return _module(name, __getattr__=lambda each: getattr(import_module(name), each), **contents)
 
 
 def _numpy_1() -> ModuleType:

@@ -10,7 +10,8 @@ from aesara.graph import Apply, Op
 from bilstm_theano.compiler.frontend.reader import Reader, read
 from bilstm_theano.compiler.ir import build
 from bilstm_theano.compiler.ir.graph import Node
-from bilstm_theano.compiler.ir.meanings import best_path
+from bilstm_theano.compiler.ir.meanings import STATES_PER_PEAK, best_path
+from bilstm_theano.compiler.ir.sizes import quotient
 
 
 class Viterbi(Op):
@@ -40,5 +41,10 @@ def _viterbi(op: Viterbi, reader: Reader, node: Apply) -> list[Node]:
     reader.shapes.require_at_least(n_tags, 1)
     live = build.cast(build.apply("ne", mask, 0), "int64")
     lengths = build.reshape(build.reduce("sum", live, [0]), [batch])
-    args = [emissions, lengths, moves, start, end, build.reduce("max", moves, [1])]
+    n_groups = quotient(n_tags + STATES_PER_PEAK - 1, STATES_PER_PEAK)
+    filler = build.full((n_groups * STATES_PER_PEAK - n_tags, n_tags), -np.inf, "float32")
+    groups = build.reshape(
+        build.concatenate([moves, filler], 0), (n_groups, STATES_PER_PEAK, n_tags)
+    )
+    args = [emissions, lengths, moves, start, end, build.reduce("max", groups, [1])]
     return [Node("best_path", args, "int64", mask.shape)]

@@ -23,6 +23,8 @@ main(sys.argv[1:])
 def start_up_rows(data: str) -> Iterator[list[str]]:
     with tempfile.TemporaryDirectory() as folder:
         environment = os.environ | {"PATH": "", "BILSTM_THEANO_CACHE": f"{folder}/cache"}
+        # Python's own bytecode is there from the start, as after `pip install`.
+        environment |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": f"{folder}/bytecode"}
 
         def seconds(command: list[str], repeats: int = 3) -> float:
             times = []
@@ -40,6 +42,7 @@ def start_up_rows(data: str) -> Iterator[list[str]]:
 
         train = ["train", "--train", f"{data}/atis/train", "--out", f"{folder}/run", "--overwrite"]
         first_step = [sys.executable, "-c", FIRST_STEP, *train]
+        seconds([sys.executable, "-c", "import bilstm_theano as bt; bt.train"], 1)
         waits = {"first run ever, to its first step": seconds(first_step, 1)}
         waits["later runs, to the first step"] = seconds(first_step)
         seconds([*COMMAND, *train, "--epochs", "1"], 1)

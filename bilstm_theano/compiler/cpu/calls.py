@@ -155,7 +155,7 @@ def _best_path(planner: "Planner", node: Node, emissions: View, *others: View) -
         planner.flat, [emissions, lengths, moves, moves.transposed([1, 0]), start, end, peaks]
     )
     room, out = planner.scratch("float32", emissions.shape), planner.result(node)
-    cost = MOVING * emissions.size * emissions.shape[2]
+    cost = emissions.size * (2 * emissions.shape[2] + 8 * MOVING)
     planner.add(Task(paths.best_path, [*emissions.shape, *given, room, out], [room, out], cost))
 
 

@@ -57,7 +57,10 @@ class Planner:
             self._given(node)
 
     def _find_homes(self) -> None:
-        program = self.program
+        program, unchanging = self.program, set[Node]()
+        for node in self.readers:
+            if unchanging.issuperset(node.args) and node.attrs.get("kind", "frozen") == "frozen":
+                unchanging.update([] if node.symbols else [node])
         targets = [None] * (len(program.outputs) - len(program.updates)) + list(program.updates)
         for node, target in zip(program.outputs, targets, strict=True):
             if node.dtype not in DTYPES or not symbols(node.shape) <= self._given_symbols:
@@ -66,7 +69,8 @@ class Planner:
                 self.plan.outputs.append(None)
             else:
                 self.plan.outputs.append(buffer := Buffer(next(self.names), "given"))
-                self._homes.setdefault(node, contiguous(buffer, node.dtype, node.shape))
+                if node not in unchanging:  # which are better kept from call to call
+                    self._homes.setdefault(node, contiguous(buffer, node.dtype, node.shape))
         for node in reversed(self.readers):
             indices: Sequence[Index | None] = [None] * (node.op == "reshape")
             for piece, index in zip(
@@ -78,7 +82,12 @@ class Planner:
                 )
                 is_sized = symbols(node.shape) <= self._given_symbols | symbols(piece.shape)
                 is_wanted = index is not None or node in self._wholes or node in self._homes
-                if is_near and is_sized and is_wanted:
+                if (
+                    is_near
+                    and is_sized
+                    and is_wanted
+                    and (piece not in unchanging or node in unchanging)
+                ):
                     self._wholes.setdefault(piece, (node, index))
 
     def escapes(self, node: Node) -> bool:

@@ -38,23 +38,26 @@ def split_among_threads(plan: Plan) -> Waves:
 
 
 def _of_frozen_weights(plan: Plan) -> list[Work]:
-    writers = defaultdict(list)
-    for work in plan.work:
-        for view in work.writes:
-            writers[view.buffer].append(work)
-    once: list[Work] = []
-    for work in plan.work:
-        names = {view.buffer.name for view in [*work.reads, *work.writes]}
-        if (
-            isinstance(work, Task)
-            and work.symbols <= names
-            and all(view.buffer.is_frozen for view in work.reads)
-            and all(v.buffer.kind == "working" and writers[v.buffer] == [work] for v in work.writes)
-        ):
-            once.append(work)
-            for view in work.writes:
-                view.buffer.kind, view.buffer.is_frozen = "kept", True
-    return once
+    """Whole buffers only: one that any other task also writes must be written on every call."""
+    once: list[Work] = [work for work in plan.work if isinstance(work, Task) and not work.body]
+    while True:
+        others = {*plan.work, *plan.commits}.difference(once)
+        changing = {view.buffer for work in others for view in work.writes}
+        kept = {
+            v.buffer for work in once for v in work.writes if v.buffer.kind == "working"
+        } - changing
+        steady = [
+            work
+            for work in once
+            if all(view.buffer in kept for view in work.writes)
+            and all(view.buffer.is_frozen or view.buffer in kept for view in work.reads)
+            and work.symbols <= {view.buffer.name for view in [*work.reads, *work.writes]}
+        ]
+        if len(steady) == len(once):
+            for buffer in kept:
+                buffer.kind = "kept"
+            return once
+        once = steady
 
 
 def _waves(work: list[Work]) -> list[list[Work]]:

@@ -12,6 +12,7 @@ from bilstm_theano.compiler.ir.graph import Index, Span
 # MurmurHash3's and SplitMix64's constants.
 POSITION_FACTORS = (0x9E3779B9, 0x85EBCA6B, 0xC2B2AE35)
 SEED_FACTORS = (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB)
+STATES_PER_PEAK = 16
 NARROW_LENGTH = 32700
 TINY = 2.0**-126  # the largest square that may be taken for 0
 

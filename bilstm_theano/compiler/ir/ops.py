@@ -181,7 +181,7 @@ OPS: dict[str, Op] = {
     "first_places": Op("array", meanings.first_places),
     # From emissions (T, B, K), lengths (B,), transitions (K, K) and the scores for starting and
     # ending (K,): the states (T, B) of each row's highest-scoring path, and 0 past its length. A
-    # last argument, the largest transition from each state, only saves work.
+    # last argument, the largest transitions from each `STATES_PER_PEAK` states, only saves work.
     "best_path": Op(
         "array", lambda at, *arrays: meanings.best_path(at, *arrays[:-1]), dtypes=["float32"]
     ),

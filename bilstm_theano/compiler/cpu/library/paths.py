@@ -1,31 +1,30 @@
 """Viterbi's algorithm."""
 
-import math
-
-from bilstm_theano.compiler.cpu.formulas import across_lanes
 from bilstm_theano.compiler.cpu.language import Floats, Int, Ints, inline, share, task
 from bilstm_theano.compiler.cpu.library.rows import place_of_largest
 from bilstm_theano.compiler.cpu.target import LANES
-from bilstm_theano.compiler.cpu.values import (
-    constant,
-    first_lanes,
-    largest,
-    load,
-    smallest,
-    store,
-    where,
-)
+from bilstm_theano.compiler.cpu.values import any_lane, first_lanes, largest, load, store
+from bilstm_theano.compiler.ir.meanings import STATES_PER_PEAK
 
 
 @inline
-def _improve(now: Floats, score: Floats, moves: Floats, n: Int) -> Floats:
-    """now = max(now, score + moves). Gives the least of it."""
-    least = constant(math.inf, "float32", LANES)
+def _advance(now: Floats, before: Floats, moves: Floats, peaks: Floats, n: Int) -> None:
+    """now[j] = max over i of before[i] + moves[i, j], less the largest of `before`: only
+    differences matter, and small numbers keep their precision in a long row."""
+    leader = place_of_largest(before, n)
+    top = before[leader]
     for j in range(0, n, LANES):
-        best = largest(score + load(moves + j, n - j), load(now + j, n - j))
-        store(now + j, best, n - j)
-        least = smallest(least, where(first_lanes(n - j), best, math.inf))
-    return across_lanes(smallest, least)
+        store(now + j, load(moves + leader * n + j, n - j), n - j)
+    for first in range(0, n, STATES_PER_PEAK):
+        last = min(first + STATES_PER_PEAK, n)
+        hope = before[first + place_of_largest(before + first, last - first)] - top
+        for j in range(0, n, LANES):
+            best = load(now + j, n - j)
+            bound = hope + load(peaks + first // STATES_PER_PEAK * n + j, n - j)
+            if any_lane((bound > best) & first_lanes(n - j)):
+                for i in range(first, last):
+                    best = largest(before[i] - top + load(moves + i * n + j, n - j), best)
+                store(now + j, best, n - j)
 
 
 @task
@@ -34,23 +33,16 @@ def best_path(
     moves: Floats, turned: Floats, start: Floats, end: Floats, peaks: Floats, scratch: Floats,
     paths: Ints,
 ) -> None:  # fmt: skip
-    """`turned` is `moves` transposed. `peaks[i]` is the best move from i: a state that cannot
-    improve on even the worst score with it need not be tried as the previous one."""
+    """`turned` is `moves` transposed. By `peaks`, most groups of previous states need no trying."""
     for b in share(batch, part, parts):
         best, length = scratch + b * n_steps * n, min(max(lengths[b], 0), n_steps)
         for t in range(length):
             now = best + t * n
-            for j in range(0, n, LANES):
-                store(now + j, where(t > 0, -math.inf, load(start + j, n - j)), n - j)
             if t > 0:
-                # Only differences matter, and small numbers keep their precision in a long row.
-                before = now - n
-                leader = place_of_largest(before, n)
-                floor = _improve(now, 0.0, moves + leader * n, n)
-                for previous in range(n):
-                    score = before[previous] - before[leader]
-                    if score + peaks[previous] > floor:
-                        floor = _improve(now, score, moves + previous * n, n)
+                _advance(now, now - n, moves, peaks, n)
+            else:
+                for j in range(0, n, LANES):
+                    store(now + j, load(start + j, n - j), n - j)
             own = emissions + (t * batch + b) * n
             for j in range(0, n, LANES):
                 store(now + j, load(now + j, n - j) + load(own + j, n - j), n - j)
