@@ -15,7 +15,7 @@ from bilstm_theano.errors import UserError
 from bilstm_theano.heads.decode_options import DecodeOptions
 from bilstm_theano.options import build
 from bilstm_theano.terminal import note, printable
-from bilstm_theano.training.train_options import RunOptions
+from bilstm_theano.training.train_options import RunOptions, TrainOptions
 
 if TYPE_CHECKING:
     from bilstm_theano.model.predictor import Predictor
@@ -32,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="DIR", help="a model's folder")
     add_own_cell(parser)
     add_answering(parser)
+    add_options(parser, "arithmetic", TrainOptions, only=["precision"])
 
 
 def add_answering(parser: argparse.ArgumentParser) -> None:
@@ -72,7 +73,8 @@ def add_answering(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from bilstm_theano.model.model import load
 
-    answer_all(args, load(args.model, args.cell), load(args.segmenter) if args.segmenter else None)
+    model = load(args.model, args.cell, precision=args.precision or "float32")
+    answer_all(args, model, load(args.segmenter) if args.segmenter else None)
 
 
 def answer_all(args: argparse.Namespace, model: "Predictor", segmenter: "Predictor | None") -> None:

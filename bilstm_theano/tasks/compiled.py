@@ -15,8 +15,8 @@ _Named = tuple[CompiledFunction, list[str], list[str]]  # with its inputs' and o
 
 
 class CompiledNetwork:
-    def __init__(self, network: Network, fused: bool = True):
-        self.network, self.fused = network, fused
+    def __init__(self, network: Network, fused: bool = True, precision: str = "float32"):
+        self.network, self.fused, self.precision = network, fused, precision
         self._functions: dict[str, _Named] = {}
 
     def __call__(self, name: str, batch: Batch) -> Batch:
@@ -40,5 +40,5 @@ class CompiledNetwork:
         outputs = self.network.function(name)
         results = list(outputs.values())
         inputs = [v for v in graph_inputs(results) if not isinstance(v, Constant | SharedVariable)]
-        compiled = function(inputs, fuse(results) if self.fused else results)
+        compiled = function(inputs, fuse(results) if self.fused else results, precision=self.precision)
         return compiled, [each.name for each in inputs], list(outputs)

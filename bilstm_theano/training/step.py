@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
+from functools import partial
 
 import numpy as np
 from aesara import tensor
@@ -29,11 +30,10 @@ class TrainingStep:
         share, lr = tensor.fscalars("share", "lr")  # the first is each example's
         inputs, rule = [*graph.inputs.values(), share], OPTIMIZERS[options.optimizer]
         optimizer = partial(rule, clip=options.clip, weight_decay=options.weight_decay)
+        compiled = partial(function, precision=options.precision, on_unused_input="ignore")
         if ranks.size == 1:
             updates = optimizer(share * loss, params, lr)
-            self._whole = function(
-                [*inputs, lr], [loss, *carried], updates=updates, on_unused_input="ignore"
-            )
+            self._whole = compiled([*inputs, lr], [loss, *carried], updates=updates)
         else:
             gradients = list(map(merged, gradients_of(share * loss, params), params))
             self._is_table = [isinstance(each, Rows) for each in gradients]
@@ -41,9 +41,7 @@ class TrainingStep:
                 Rows(*(v.type() for v in g)) if isinstance(g, Rows) else g.type() for g in gradients
             ]
             updates = optimizer(given, params, lr)
-            self._gradients = function(
-                inputs, [loss, *_flat(gradients), *carried], on_unused_input="ignore"
-            )
+            self._gradients = compiled(inputs, [loss, *_flat(gradients), *carried])
             self._update = function([*_flat(given), lr], updates=updates)
 
         names = {param: name for name, param in network.params.items()}

@@ -56,6 +56,11 @@ class TrainOptions:
         minimum=0,
         maximum=1,
     )
+    precision: str = option(
+        "float32",
+        "of products with weights: int16 is faster, and right to three or four digits",
+        choices=("float32", "int16"),
+    )
     seed: int = option(0, "seed for the weights, the dev split, batches and dropout", minimum=0)
     init_from: str | None = option(None, "fine-tune this saved model", metavar="DIR")
     rehearse: bool = option(True, "in fine-tuning, keep the labels that the new data lacks")

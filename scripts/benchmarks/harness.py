@@ -11,6 +11,7 @@ import numpy as np
 N_BATCHES = 4  # different batches per shape, so that no side gains from one lucky length
 EMBEDDING, HIDDEN, DROPOUT, BEAM, EPOCHS = 100, 128, 0.5, 5, 2
 BATCH_SIZE = 32
+SECONDS = 0.2  # the least that a call is timed for
 
 
 def layer_batches(batch: int, n_in: int, ragged: bool) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -24,15 +25,15 @@ def layer_batches(batch: int, n_in: int, ragged: bool) -> list[tuple[np.ndarray,
     return batches
 
 
-def seconds_per_call(call: Callable[..., Any], calls: Sequence[Any], budget: float = 0.25) -> float:
-    """The median over passes through `calls`, after two passes to warm up."""
-    passes: list[float] = []
-    while len(passes) < 5 or sum(passes[2:]) < budget:
+def seconds_per_call(call: Callable[..., Any], calls: Sequence[Any], passes: int = 3) -> float:
+    """The median of at least this many passes through `calls`, after two to warm up."""
+    times: list[float] = []
+    while len(times) < 2 + passes or sum(times[2:]) < SECONDS:
         started = time.perf_counter()
         for arguments in calls:
             call(*arguments)
-        passes.append(time.perf_counter() - started)
-    return statistics.median(passes[2:]) / len(calls)
+        times.append(time.perf_counter() - started)
+    return statistics.median(times[2:]) / len(calls)
 
 
 def read_columns(path: str) -> list[tuple[list[str], list[str]]]:

@@ -27,9 +27,10 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "seq2seq": {"task": "seq2seq", "layers": 2},
 }
 _trained: dict[str, Any] = {}
+_folder = tempfile.TemporaryDirectory()
 
 
-def train(work: str, data: str) -> float:
+def train(work: str, data: str, precision: str = "float32") -> float:
     """The fastest whole epoch, batching and weight averaging included."""
     examples = examples_for(work, data)
     model = _trained[work] = bt.train(
@@ -40,6 +41,7 @@ def train(work: str, data: str) -> float:
         dropout=harness.DROPOUT,
         batch_size=harness.BATCH_SIZE,
         epochs=harness.EPOCHS,
+        precision=precision,
         quiet=True,
         **_OPTIONS[work],
     )
@@ -47,33 +49,47 @@ def train(work: str, data: str) -> float:
 
 
 @cache
-def _model(work: str, data: str) -> Any:
+def _saved(work: str, data: str) -> str:
     if work not in _trained:
         train(work, data)
-    return _trained[work]
+    _trained[work].save(f"{_folder.name}/{work}")
+    return f"{_folder.name}/{work}"
 
 
-def beam_search(data: str) -> float:
+@cache
+def _model(work: str, data: str, precision: str) -> Any:
+    return bt.load(_saved(work, data), precision=precision)
+
+
+def beam_search(data: str, precision: str) -> float:
     words = [word for word, _ in examples_for("seq2seq", data)[::4]]
-    model = _model("seq2seq", data)
-    return seconds_per_call(lambda: model.predict(words, beam=harness.BEAM), [()])
+    model = _model("seq2seq", data, precision)
+    return seconds_per_call(lambda: model.predict(words, beam=harness.BEAM), [()], passes=1)
 
 
-def predict_file(data: str, copies: int) -> float:
+def predict_file(data: str, copies: int, precision: str) -> float:
     """Loading the model is counted, which on the peer's side it is not."""
     with tempfile.TemporaryDirectory() as folder:
-        _model("tagger", data).save(f"{folder}/model")
+        model = _saved("tagger", data)
         Path(folder, "in.txt").write_text("\n".join(lines_to_tag(data, copies)), encoding="utf-8")
         with (
             Path(folder, "out.txt").open("w", encoding="utf-8") as out,
             contextlib.redirect_stdout(out),
         ):
             started = time.perf_counter()
-            if main(["predict", f"{folder}/model", f"{folder}/in.txt"]):
+            if main(["predict", model, f"{folder}/in.txt", "--precision", precision]):
                 raise RuntimeError("predict failed")
             return time.perf_counter() - started
 
 
-def predict_sentence(data: str) -> float:
+def predict_list(data: str, copies: int, precision: str) -> float:
+    model, lines = _model("tagger", data, precision), lines_to_tag(data, copies)
+    model.predict(lines[:500])
+    started = time.perf_counter()
+    model.predict(lines)
+    return time.perf_counter() - started
+
+
+def predict_sentence(data: str, precision: str) -> float:
     calls = [([line],) for line in lines_to_tag(data, 1)[:200]]
-    return seconds_per_call(_model("tagger", data).predict, calls)
+    return seconds_per_call(_model("tagger", data, precision).predict, calls)

@@ -93,7 +93,7 @@ def beam_search(data: str) -> float:
         paths = [path for batch in batches for path in model.search(batch, harness.BEAM)]
         return [[phones[symbol] for symbol in path] for path in paths]
 
-    return seconds_per_call(search, [()])
+    return seconds_per_call(search, [()], passes=1)
 
 
 @torch.inference_mode()
@@ -122,6 +122,15 @@ def predict_file(data: str, copies: int) -> float:
                 "\n".join(_tag(lines, *trained, size)), encoding="utf-8"
             )
             times.append(time.perf_counter() - started)
+    return min(times)
+
+
+def predict_list(data: str, copies: int) -> float:
+    trained, lines, times = _model("tagger", data), lines_to_tag(data, copies), []
+    for size in (64, 256):
+        started = time.perf_counter()
+        _tag(lines, *trained, size)
+        times.append(time.perf_counter() - started)
     return min(times)
 
 

@@ -41,6 +41,7 @@ MODELS: list[tuple[str, str, dict[str, Any]]] = [
     ("seq2seq epoch", "train", {"work": "seq2seq"}),
     ("beam search, 2,000 words", "beam_search", {}),
     ("predict, a file of 470,000 tokens", "predict_file", {"copies": 10}),
+    ("predict, a list of 140,000 tokens", "predict_list", {"copies": 3}),
     ("predict, one sentence", "predict_sentence", {}),
 ]
 # Without these, PyTorch spends half its time on page faults.
