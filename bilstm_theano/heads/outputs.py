@@ -129,7 +129,7 @@ class Outputs(Head):
         length_penalty = float(tokens is not None)  # unchecked, search leaves out part of an input
         step = partial(self._step, question.run)
         how = decoding.width, length_penalty, perturb, decoding.top or 1
-        found = search(step, states, memory, limits, *how)
+        found = search(step, states, memory, limits, *how, by_parent=True)
         chances = self._chances(found)
         records = []
         for row, limit, *outputs in zip(rows, limits, *found, chances.tolist(), strict=True):
@@ -189,7 +189,7 @@ class Outputs(Head):
         log_p = results.pop("log_p")
         if self.options.copy:
             log_p = with_copies(log_p, results.pop("pointer"), memory["sources"])
-        return log_p, states | results
+        return log_p, results
 
 
 def _judged(corpus: Corpus, records: Sequence[Generated]) -> Iterator[tuple[Generated, bool]]:

@@ -37,10 +37,13 @@ def search(
     length_penalty: float = 0.0,
     perturb: Perturb | None = None,
     n: int = 1,
+    by_parent: bool = False,
 ) -> Found:
     """Each input's n best outputs, by log-probability / (symbols + 1) ** length_penalty.
 
     An input leaves the batch once no unfinished hypothesis ranks above its n-th finished one.
+    With `by_parent`, a step's states have a row for each distinct parent, and `parents` (N,) among
+    them names each hypothesis's row.
     """
     size, shape = len(limits), (len(limits), n)
     no_symbols = np.zeros((*shape, limits.max()), np.int32)
@@ -49,9 +52,10 @@ def search(
     live = np.arange(size)  # (A,): the inputs still being searched
     scores = np.zeros((size, 1), np.float32)  # (A, k)
     paths = np.full((size, 1), START, np.int32)  # (A k, t + 1)
+    lineage = {"parents": live} if by_parent else {}
 
     for t in range(limits.max() + 1):
-        log_p, states = step(paths[:, -1], states, memory)
+        log_p, states = step(paths[:, -1], states | lineage, memory)
         (n_live, width), n_symbols = scores.shape, log_p.shape[1]
         totals = scores[:, :, None] + log_p.reshape(n_live, width, n_symbols)  # (A, k, V)
         totals[:, :, :END] = -np.inf  # reserved ids are never written
@@ -84,8 +88,10 @@ def search(
             live, scores = live[going], scores[going]
             memory = {name: array[going] for name, array in memory.items()}
         kept = parents[going].ravel()
-        states = {name: array.take(kept, axis=0) for name, array in states.items()}
         paths = np.column_stack([paths[kept], symbols[going].ravel().astype(np.int32)])
+        if by_parent:
+            kept, lineage["parents"] = np.unique(kept, return_inverse=True)
+        states = {name: array.take(kept, axis=0) for name, array in states.items()}
     order = np.arange(size)[:, None], np.argsort(-ranks, axis=1, kind="stable")
     return Found(*(array[order] for array in found))
 

@@ -13,6 +13,7 @@ from aesara.tensor import TensorVariable as Tensor
 from aesara.tensor.special import log_softmax
 from aesara.tensor.subtensor import advanced_inc_subtensor1, advanced_subtensor1
 
+from bilstm_theano.compiler.frontend.repeating import RepeatRows
 from bilstm_theano.debug.naming import named
 from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.networks.attention import Memory, attend, recall
@@ -101,14 +102,20 @@ class Decoder(Top):
             for name, like in self.predict(feed, encoded).items()
         }
         memory = [given.pop(name) for name in Memory._fields if name in given]
+        # The given states are those of the distinct parents, whose products their children share.
+        previous, parents = tensor.ivector("previous"), tensor.lvector("parents")  # each (N,)
+        given = {name: RepeatRows()(state, parents) for name, state in given.items()}
         start = Start(given, Memory(*memory) if memory else None)
-        previous = tensor.ivector("previous")  # (N,)
         places = tensor.fmatrix("previous_places")[None] if self.copied else None
-        # With a mask, this is the step that training has already compiled.
         mask = tensor.ones((1, previous.shape[0]), "float32")
         x, outputs, states = self._run(feed, previous[None, :], places, mask, start)
         pointer = {"pointer": outputs["pointer"][0]} if self.copied else {}
-        return {"log_p": log_softmax(self._logits(as_rows(x)), axis=-1), **pointer, **states}
+        return {
+            "log_p": log_softmax(self._logits(as_rows(x)), axis=-1),
+            **pointer,
+            **given,
+            **states,
+        }
 
     def _start(self, encoded: Encoding | Tensor) -> Start:
         if self.keys is None:

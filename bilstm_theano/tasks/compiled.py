@@ -40,5 +40,7 @@ class CompiledNetwork:
         outputs = self.network.function(name)
         results = list(outputs.values())
         inputs = [v for v in graph_inputs(results) if not isinstance(v, Constant | SharedVariable)]
-        compiled = function(inputs, fuse(results) if self.fused else results, precision=self.precision)
+        compiled = function(
+            inputs, fuse(results) if self.fused else results, precision=self.precision
+        )
         return compiled, [each.name for each in inputs], list(outputs)

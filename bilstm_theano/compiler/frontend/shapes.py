@@ -53,11 +53,14 @@ class Shapes:
         a, b = self._settled(a), self._settled(b)
         if a == b:
             return
-        for old, new in sorted([(a, b), (b, a)], key=lambda pair: str(pair[0]), reverse=True):
-            is_simple = isinstance(new, int) or str(new) in self._given
-            if is_simple and str(old) in self._given | self._of_results:
-                self._same[str(old)], self.has_learned = new, True
-                return
+        for name in sorted(symbols(a - b) & (self._given | self._of_results), reverse=True):
+            own = symbol(name, int(name in self._given))
+            for solved in (own + a - b, own + b - a):
+                if (isinstance(solved, int) and solved >= 0) or str(solved) in self._given - {name}:
+                    if name not in self._same and str(self._settled(solved)) != name:
+                        self._same[name] = solved
+                    self.has_learned = True
+                    return
         self.guards[a - b] = None
 
     def require_at_least(self, a: Size, b: Size) -> None:

@@ -68,6 +68,8 @@ def with_rank(x: Node, ndim: int) -> Node:
 
 def reshape(x: Node, shape: Iterable[Size]) -> Node:
     x, shape = x.args[0] if x.op == "reshape" else x, tuple(shape)
+    if x.op == "number":
+        return Node("number", [], x.dtype, shape, **x.attrs)
     return x if x.shape == shape else Node("reshape", [x], x.dtype, shape)
 
 

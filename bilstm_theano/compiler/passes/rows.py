@@ -117,6 +117,8 @@ class _Packer:
             if i < step.n_sequences:
                 x = reshape(x, (self.n_positions, *own))
                 x = build.take(x, self.positions) if self.positions else x
+            elif parameter in self.varying and self.n_steps == 1 and not self.mask:
+                x = reshape(x, (self.batch, *own))  # one step is no loop
             elif parameter in self.varying:
                 args = [reshape(x, (self.batch, *own)), self.ranks, self.examples]
                 where = {"n_steps": self.n_steps, "reverse": self.scan["reverse"]}
@@ -134,7 +136,9 @@ class _Packer:
         for i, result in enumerate(step.results):
             own = result.shape[self.dropped :]
             rows = build.broadcast(self._rows_of(result), (self.n_rows, *own))
-            if i < step.n_states:
+            if i < step.n_states and not carries:
+                finals.append(reshape(rows, result.shape))
+            elif i < step.n_states:
                 self.late[carries[i]["key"]] = rows
                 final = Node("final", [carries[i]], rows.dtype, (self.batch, *own))
                 finals.append(reshape(final, result.shape))

@@ -14,7 +14,7 @@ from bilstm_theano.compiler.cpu.language import (
 )
 from bilstm_theano.compiler.cpu.library.tile import multiply_tile
 from bilstm_theano.compiler.cpu.target import LANES, PANEL, TILE_ROWS
-from bilstm_theano.compiler.cpu.values import load, pointer, shuffled, stack, store, where
+from bilstm_theano.compiler.cpu.values import load, pointer, shuffled, smallest, stack, store, where
 
 # The cells of one product. A `b` that is packed has a `B_ROW` of `PACKED`.
 K, A, A_ITEM, A_ROW, A_STEP, B, B_ITEM, B_ROW, B_COLUMN, N_CELLS = range(10)
@@ -44,14 +44,19 @@ def pack_panel(k: Int, columns: Int, b: Floats, b_row: Int, b_column: Int, panel
         return
     for j in range(0, columns, LANES):
         source, done = b + j * b_column, 0
-        if (b_row == 1) & (j + LANES <= columns):
+        if b_row == 1:
             done = k - k % LANES
             for row in range(0, done, LANES):
-                square = transposed([load(source + i * b_column + row) for i in unrolled(LANES)])
+                square = transposed(_columns(source + row, b_column, columns - j))
                 for i in unrolled(LANES):
                     store(panel + (row + i) * PANEL + j, square[i])
         for row in range(done, k):
             store(panel + row * PANEL + j, load(source + row * b_row, columns - j, b_column))
+
+
+def _columns(first: Floats, stride: Int, count: Int) -> list[Any]:
+    """Where there are too few, the last is repeated. Tiles never store those lanes."""
+    return [load(first + smallest(count - 1, i) * stride) for i in range(LANES)]
 
 
 @task
