@@ -98,14 +98,19 @@ class Model(Predictor):
         saving.save_model(path, self.task, self.reading)
 
 
-def load(folder: str | Path, cell: Cell | str | None = None) -> Model:
+def load(
+    folder: str | Path, cell: Cell | str | None = None, *, precision: str = "float32"
+) -> Model:
     """The model in a run's folder. One that was trained with your own cell needs it again.
 
     cell: a `Cell`, or its file and name, as "cells.py:mingru".
+    precision: "int16" answers faster, from products that are right to three or four digits.
     """
     if (own := own_cell(cell)) is None and cell is not None:
         raise UserError(f"a saved model knows its built-in cell: leave --cell {cell} out")
-    return Model(*saving.load_saved(Path(folder), own))
+    task, reading = saving.load_saved(Path(folder), own)
+    task.run = CompiledNetwork(task.network, precision=precision)
+    return Model(task, reading)
 
 
 def _unpickled(description: dict[str, Any], arrays: dict[str, Any], cell: Cell | None) -> Model:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from functools import partial
-from functools import partial
 
 import numpy as np
 from aesara import tensor

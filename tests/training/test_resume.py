@@ -50,6 +50,18 @@ def test_one_epoch_and_a_resumed_rest_equal_an_unbroken_run(tmp_path):
     assert_same_run(tmp_path, finished_run())
 
 
+def test_narrow_products_resume_exactly_and_answer_alike(tmp_path):
+    broken, unbroken, sizes = tmp_path / "a", tmp_path / "b", {"hidden": 32, "embedding": 32}
+    train_tiny(broken, epochs=1, precision="int16", **sizes)
+    train(out=broken, resume=True, epochs=2, quiet=True)
+    narrow = train_tiny(unbroken, epochs=2, precision="int16", **sizes)
+    assert_same_run(broken, unbroken)
+    losses = [each.history[0]["loss"] for each in (narrow, train_tiny(epochs=1, **sizes))]
+    assert 0 < abs(losses[0] - losses[1]) < 0.01
+    text = ["we will leave Oslo today"]
+    assert load(broken, precision="int16").predict(text)[0].tags == narrow.predict(text)[0].tags
+
+
 @posix_only
 def test_real_kills_lose_nothing(tmp_path):
     broken, unbroken = tmp_path / "broken", tmp_path / "unbroken"
