@@ -100,7 +100,7 @@ def _add_pairs(left: Value, right: Value, total: Value) -> Value:
     """LLVM makes this `pmaddwd` and an addition, or with VNNI one `vpdpwssd`."""
     wide = left.view("int16").astype("int32") * right.view("int16").astype("int32")
     pairs = shuffled(wide, range(0, 2 * LANES, 2)) + shuffled(wide, range(1, 2 * LANES, 2))
-    return (total.view("int32") + pairs).view("float32")  # type: ignore[no-any-return]
+    return (total.view("int32") + pairs).view("float32")
 
 
 def _scale(sums: Sums, given: Any) -> None:
