@@ -4,7 +4,7 @@ A value is written straight to where it is wanted, if that is an output or part 
 Inside a recurrence, one that no later task reads has room for a single step only.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import count
 
@@ -71,24 +71,24 @@ class Planner:
                 self.plan.outputs.append(buffer := Buffer(next(self.names), "given"))
                 if node not in unchanging:  # which are better kept from call to call
                     self._homes.setdefault(node, contiguous(buffer, node.dtype, node.shape))
-        for node in reversed(self.readers):
-            indices: Sequence[Index | None] = [None] * (node.op == "reshape")
-            for piece, index in zip(
-                node.args, build.indices_of(node) if calls.is_tiled(node) else indices, strict=False
-            ):
-                steps = self.steps_of.get(node)
-                is_near = not steps or (
-                    self.steps_of.get(piece) is steps and not self.escapes(piece)
-                )
-                is_sized = symbols(node.shape) <= self._given_symbols | symbols(piece.shape)
-                is_wanted = index is not None or node in self._wholes or node in self._homes
-                if (
-                    is_near
-                    and is_sized
-                    and is_wanted
-                    and (piece not in unchanging or node in unchanging)
+        for whole in reversed(self.readers):
+            pieces: Iterable[tuple[Node, Index | None]] = []
+            if calls.is_tiled(whole):
+                pieces = zip(whole.args, build.indices_of(whole), strict=True)
+            elif whole.op == "reshape" and (whole in self._wholes or whole in self._homes):
+                pieces = [(whole.args[0], None)]
+            for piece, index in pieces:
+                if self._can_hold(whole, piece) and (
+                    whole in unchanging or piece not in unchanging
                 ):
-                    self._wholes.setdefault(piece, (node, index))
+                    self._wholes.setdefault(piece, (whole, index))
+
+    def _can_hold(self, whole: Node, piece: Node) -> bool:
+        """Whether the whole has its memory by the time of the piece, and for as long."""
+        steps = self.steps_of.get(whole)
+        if steps and (self.steps_of.get(piece) is not steps or self.escapes(piece)):
+            return False
+        return symbols(whole.shape) <= self._given_symbols | symbols(piece.shape)
 
     def escapes(self, node: Node) -> bool:
         """Whether a node of a recurrence is read after it."""
@@ -168,9 +168,11 @@ class Planner:
             self.plan.given[node] = Buffer(next(self.names), "given", is_frozen=is_frozen)
         return contiguous(self.plan.given[node], node.dtype, node.shape)
 
+    def view_of(self, node: Node) -> View:
+        return self.views.get(node) or self._given(node)
+
     def argument(self, node: Node, position: int) -> View:
-        x = node.args[position]
-        return self.views[x] if x in self.views else self._given(x)
+        return self.view_of(node.args[position])
 
     def shape_of(self, node: Node | Loop) -> Shape:
         return node.shape
@@ -248,10 +250,11 @@ class Planner:
                 else:
                     self._in_python(copy)
                 continue
-            view = self.views[node] if node in self.views else self._given(node)
+            view = self.view_of(node)
             if output is None:
+                may_change = view.buffer.kind in ("given", "python")  # by another update
                 target = self._given(self.program.updates[i - len(self.program.outputs)])
-                updates.append((view if view.buffer.kind != "given" else self.copied(view), target))
+                updates.append((self.copied(view) if may_change else view, target))
             elif not self.is_same(view, target := contiguous(output, node.dtype, node.shape)):
                 self.copy(view, target)
         commit_updates(self, updates)
@@ -285,9 +288,7 @@ class _StepPlanner(Planner):
                 self.visit(item)
                 self._note_read([item])
         for state, new in zip(states.values(), recurrence.nexts, strict=True):
-            rows = self.rows(
-                self.views.get(new) or _cut(outer.views.get(new) or outer._given(new)), 1
-            )
+            rows = self.rows(self.views.get(new) or _cut(outer.view_of(new)), 1)
             self.add(calls.scatter_task(replace(state), _cut(examples), rows, state, adds=False))
         outer.add(recurrence_task(first, self.batch, ranks, self.work))  # type: ignore[arg-type]
 
@@ -309,27 +310,23 @@ class _StepPlanner(Planner):
     def _note_read(self, nodes: Sequence[Node]) -> None:
         """Rows that are not needed again are in the cache, and so are the best place for others."""
         self._planned.update(nodes)
-        for x in dict.fromkeys(each for node in nodes for each in node.args):
-            view, maker = self.outer.views.get(x), self.steps_of.get(x)
-            if not view or view.buffer.kind != "working" or x in self._wholes:
-                continue
-            is_own = x.op == "products" or (maker and OPS[x.op].kind == "elementwise")
-            others = [
-                r for r in self.readers[x] if not (maker and r and self.steps_of.get(r) is maker)
-            ]
-            if (
-                is_own
-                and maker is not self.steps
-                and all(_uses_up(x, r) for r in self.readers[x])
-                and self._planned.issuperset(others)
-            ):
-                self._spent.append(x)
+        read = dict.fromkeys(each for node in nodes for each in node.args)
+        self._spent += filter(self._is_spent, read)
+
+    def _is_spent(self, x: Node) -> bool:
+        view, maker = self.outer.views.get(x), self.steps_of.get(x)
+        if not view or view.buffer.kind != "working" or x in self._wholes or maker is self.steps:
+            return False
+        if not (x.op == "products" or (maker and OPS[x.op].kind == "elementwise")):
+            return False
+        done = self._planned.union(maker.recurrence.nodes if maker else ())
+        return all(each in done and _uses_up(x, each) for each in self.readers[x])
 
     def scratch(self, dtype: str, shape: Shape) -> View:
-        room = self.outer.scratch(dtype, (self.batch, *shape[1:]))
         if shape[0] != COUNT:  # the same for every row, yet each slice needs its own
             room = self.outer.scratch(dtype, (self.batch, *shape))
             return room.part((FIRST, *[None] * len(shape)))
+        room = self.outer.scratch(dtype, (self.batch, *shape[1:]))
         return room.part(build.along(0, Span(FIRST, COUNT), len(shape)))
 
     def argument(self, node: Node, position: int) -> View:
