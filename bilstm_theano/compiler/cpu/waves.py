@@ -5,6 +5,7 @@ Buffers that are never needed in the same wave share a slot of the workspace.
 
 from collections import defaultdict
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 from bilstm_theano.compiler.cpu.tasks import Plan, Task, Work
@@ -28,6 +29,7 @@ def split_among_threads(plan: Plan) -> Waves:
         *_waves([work for work in plan.work if work not in once]),
         list(plan.commits),
     ]
+    _keep_sides(always)
     for wave in always:
         recurrences = [work for work in wave if isinstance(work, Task) and work.body]
         for task in recurrences:
@@ -35,6 +37,24 @@ def split_among_threads(plan: Plan) -> Waves:
     kept = {view.buffer: None for work in once for view in work.writes}
     slots = {buffer: i for i, buffer in enumerate(kept)} | _slots(always, plan)
     return Waves(plan, _waves(once), list(filter(None, always)), slots)
+
+
+def _keep_sides(waves: list[list[Work]]) -> None:
+    """Threads start on a wave's tasks in order. So the tasks that feed one direction, or take from
+    it, go where that direction does, and find its rows in their own core's cache."""
+    sides: dict[Buffer, list[float]] = defaultdict(list)
+    for wave in waves:
+        recurrences = [work for work in wave if isinstance(work, Task) and work.body]
+        for i, task in enumerate(recurrences):
+            for view in [*task.reads, *task.writes]:
+                sides[view.buffer].append((i + 0.5) / len(recurrences))
+
+    def side(work: Work) -> float:
+        found = [each for view in [*work.reads, *work.writes] for each in sides[view.buffer]]
+        return fmean(found or [0.5])
+
+    for wave in waves:
+        wave.sort(key=side)
 
 
 def _of_frozen_weights(plan: Plan) -> list[Work]:
