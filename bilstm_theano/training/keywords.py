@@ -43,6 +43,7 @@ class ExperimentKeywords(ReadKeywords, total=False):
     lr_decay: float
     average: float
     swap: float
+    precision: str
     seed: int
     init_from: str | Path
     rehearse: bool
