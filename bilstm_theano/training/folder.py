@@ -79,18 +79,28 @@ class RunFolder:
             self._unsaved = record, model
 
     def save_weights(self, weights: Mapping[str, np.ndarray]) -> None:
-        if self._unsaved is None:
-            saving.save_weights(self.path, weights, self._model_id)
-            return
-        record, model = self._unsaved
-        with replacing_together(self.path, removing=FILES) as drafts:
-            write_json(drafts / RECORD, record)
-            self._model_id = saving.save_description(drafts, model.task, model.reading)
-            saving.save_weights(drafts, weights, self._model_id)
-        self._unsaved = None
+        saving.save_weights(self.path, weights, self._model_id)
 
-    def save_checkpoint(self, state: Mapping[str, np.ndarray], progress: Progress) -> None:
-        write_arrays(self.path / CHECKPOINT, state, {"progress": asdict(progress)})
+    def save_checkpoint(
+        self,
+        state: Mapping[str, np.ndarray],
+        progress: Progress,
+        weights: Mapping[str, np.ndarray] | None,
+    ) -> None:
+        """`weights` are the model's, if they changed. A run's first checkpoint has them."""
+        notes = {"progress": asdict(progress)}
+        if self._unsaved and weights:
+            record, model = self._unsaved
+            with replacing_together(self.path, removing=FILES) as drafts:
+                write_json(drafts / RECORD, record)
+                self._model_id = saving.save_description(drafts, model.task, model.reading)
+                saving.save_weights(drafts, weights, self._model_id)
+                write_arrays(drafts / CHECKPOINT, state, notes)
+            self._unsaved = None
+        else:
+            if weights:  # the model goes first: dying between the two only repeats this epoch
+                self.save_weights(weights)
+            write_arrays(self.path / CHECKPOINT, state, notes)
         self._save_history(progress)
 
     def load_checkpoint(self, state: Mapping[str, np.ndarray]) -> Progress:

@@ -84,7 +84,7 @@ class Trainer:
         set_weights(self.task, frozen(self.best))
         self.task.choose(self.dev, is_final=True)
         if folder and self.task.chosen:
-            self._save(folder, self.best)
+            folder.save_weights(self._with_choices(self.best))
 
     def _train_epoch(
         self, folder: RunFolder | None, checkpoint_every: float, interrupted: threading.Event
@@ -142,10 +142,8 @@ class Trainer:
         if is_best:
             self.best = candidate
         if folder:
-            # The model goes first: dying between the two only repeats this epoch.
-            if is_best:
-                self._save(folder, self.best)
-            folder.save_checkpoint(self.state(), progress)
+            weights = self._with_choices(self.best) if is_best else None
+            folder.save_checkpoint(self.state(), progress, weights)
         self.say(
             f"epoch {line['epoch']:3}  loss {line['loss']:.4f}  {line['train_seconds']:.1f} s  "
             f"dev {scores_text(dev_scores(line))}{'  *' if is_best else ''}"
@@ -186,14 +184,15 @@ class Trainer:
         batches = [(part, self._batch(part, rank)) for rank, part in enumerate(shares) if len(part)]
         return UserError(nonfinite_message(self.task, self.train, batches, self.progress))
 
-    def _save(self, folder: RunFolder, weights: Weights) -> None:
-        folder.save_weights(weights | self.task.counted | self.task.chosen)
+    def _with_choices(self, weights: Weights) -> Weights:
+        return weights | self.task.counted | self.task.chosen
 
     def _checkpoint(self, folder: RunFolder | None) -> None:
         if folder:
+            weights = None
             if not self.progress.best_epoch:  # a checkpointed run always has a model to load
-                self._save(folder, self._finite_weights())
-            folder.save_checkpoint(self.state(), self.progress)
+                weights = self._with_choices(self._finite_weights())
+            folder.save_checkpoint(self.state(), self.progress, weights)
 
     def _stop(self, folder: RunFolder | None) -> None:
         self._checkpoint(folder)

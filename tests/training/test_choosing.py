@@ -35,7 +35,7 @@ def test_the_final_choice_is_saved_and_a_resumed_run_makes_the_same(tmp_path, mo
 def test_a_model_saved_mid_run_has_its_epochs_choice(tmp_path, monkeypatch):
     use_a_probe(monkeypatch)
     total, _ = train_tiny(epochs=1).task.chosen["probe"]
-    monkeypatch.setattr(RunFolder, "save_checkpoint", lambda *_: 1 / 0)
+    monkeypatch.setattr(RunFolder, "_save_history", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         train_tiny(tmp_path)
     assert load(tmp_path).task.chosen["probe"].tolist() == [total, 0]

@@ -36,14 +36,17 @@ def weights(model):
     return {name: param.get_value() for name, param in model.task.params.items()}
 
 
-@pytest.mark.parametrize("replace", [save, retrain])
-def test_a_full_disk_keeps_the_old_run(run, replace):
+@pytest.mark.parametrize(
+    ("replace", "too_large"), [(save, "weights"), (retrain, "weights"), (retrain, "checkpoint")]
+)
+def test_a_full_disk_keeps_the_old_run(run, replace, too_large):
     resource = pytest.importorskip("resource")
     train_tiny(**NEW)  # its kernels are cached while there is room
     before, limits = contents(run), resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (len(before["weights.safetensors"]), limits[1]))
+    room = len(before[f"{too_large}.safetensors"])  # the new model is larger
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
     try:
-        with pytest.raises(UserError, match=r"cannot write .*weights.*intact"):
+        with pytest.raises(UserError, match=f"cannot write .*{too_large}.*intact"):
             replace(run)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
