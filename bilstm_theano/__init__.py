@@ -4,7 +4,7 @@ import lazy_loader
 
 from bilstm_theano import aesara_setup
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 aesara_setup.prepare()
 
