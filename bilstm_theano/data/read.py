@@ -39,12 +39,11 @@ def open_inputs(
     source: Any, wanted: Wanted, options: ReadOptions, like: TextStyle | None = None
 ) -> list[Input]:
     """A stream of examples for each file that `source` names."""
-    is_several = isinstance(source, list) and source and all(map(_is_path, source))
     if options.horizon and wanted.inputs != "series":
         raise UserError(f"--horizon is for forecast, not {wanted.task}")
     inputs: list[Input] = []
     order = like.condition_columns if like else ()
-    for each in source if is_several else [source]:
+    for each in source if is_file_list(source) else [source]:
         reading = Reading("data in memory", wanted, options, like)
         if paths := _paths(each):
             name = ",".join(map(str, paths))
@@ -88,6 +87,10 @@ def read_file(file: DataFile) -> Source | Table:
         f"it is in no format that holds {' and '.join(wanted.sides)}; give --format, or another "
         f"--task than {wanted.task}"
     )
+
+
+def is_file_list(source: Any) -> bool:
+    return isinstance(source, list) and bool(source) and all(map(_is_path, source))
 
 
 def _is_path(item: Any) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 
 from bilstm_theano import __version__
 from bilstm_theano.compiler.runtime.threads import thread_count
+from bilstm_theano.data.read import is_file_list
 from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.errors import UserError
 from bilstm_theano.features.model_options import PRETRAINED
@@ -111,12 +112,11 @@ def _recordable(given: Mapping[str, Any]) -> dict[str, Any]:
     """Paths become absolute, to serve from any folder. Data in memory is left out."""
     recordable: dict[str, Any] = {}
     for name, value in given.items():
-        several = isinstance(value, list) and all(isinstance(v, str | os.PathLike) for v in value)
         if name in PRETRAINED and isinstance(value, str) and is_hub_name(value):
             recordable[name] = value
         elif name in _PATHS and isinstance(value, str | os.PathLike):
             recordable[name] = _absolute(value)
-        elif name in _PATHS and several:
+        elif name in _PATHS and is_file_list(value):
             recordable[name] = list(map(_absolute, value))
         elif name not in _PATHS | _ABOUT_THE_RUN:
             recordable[name] = value
