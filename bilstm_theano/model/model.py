@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from bilstm_theano.data.corpus import Corpus
 from bilstm_theano.data.examples import shorten
+from bilstm_theano.data.read_keywords import ReadKeywords
 from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.errors import UserError
 from bilstm_theano.metrics.scores import Scores
@@ -52,14 +53,16 @@ class Model(Predictor):
         assert isinstance(self.task.run, CompiledNetwork)
         return Stream(self.task, self.task.run.bound)
 
-    def evaluate(self, data: Any, *, strict: bool = False, **read_options: Any) -> Scores:
+    def evaluate(
+        self, data: Any, *, strict: bool = False, **read_options: Unpack[ReadKeywords]
+    ) -> Scores:
         """Score labelled data: a path, or anything else that `train` takes.
 
         strict: leave out the spans of ill-formed tag sequences, as seqeval's strict mode does.
         """
         return self.task.evaluate(self.read(data, **read_options), strict=strict)
 
-    def read(self, data: Any, **read_options: Any) -> Corpus:
+    def read(self, data: Any, **read_options: Unpack[ReadKeywords]) -> Corpus:
         """Labelled data, with the columns and the cut of the training data."""
         from bilstm_theano.data.read import read_corpus
 
