@@ -44,7 +44,12 @@ def _stream(data: str, kind: str, n_in: int, n_h: int) -> Any:
             ],
         }
     )
-    sizes = {"embedding": n_in, "hidden": n_h, "bidirectional": False, "peephole": False}
+    sizes: dict[str, Any] = {
+        "embedding": n_in,
+        "hidden": n_h,
+        "bidirectional": False,
+        "peephole": False,
+    }
     return bt.train(epochs=1, quiet=True, **sizes, **options).stream()
 
 
@@ -52,5 +57,5 @@ def steps(data: str, kind: str, n_in: int, n_h: int) -> float:
     """From each item to the name of its best answer."""
     step, items = _stream(data, kind, n_in, n_h).step, items_of(data, kind, n_in)
     if kind == "characters":
-        return seconds_per_call(lambda: [step(item).symbol for item in items], [()], 0.3)
-    return seconds_per_call(lambda: [step(item).tag for item in items], [()], 0.3)
+        return seconds_per_call(lambda: [step(item).symbol for item in items], [()])
+    return seconds_per_call(lambda: [step(item).tag for item in items], [()])

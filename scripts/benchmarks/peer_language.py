@@ -41,7 +41,7 @@ def _names(items: Any) -> list[str]:
 
 
 def _seconds(step: Callable[[Any], str], items: Any) -> float:
-    return seconds_per_call(lambda: [step(item) for item in items], [()], 0.15)
+    return seconds_per_call(lambda: [step(item) for item in items], [()])
 
 
 def torch_steps(data: str, kind: str, n_in: int, n_h: int) -> float:
