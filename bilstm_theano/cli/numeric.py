@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bilstm_theano.cli.table_writing import as_cell
+from bilstm_theano.cli.table_writing import as_cell, quoted
 from bilstm_theano.data.examples import Source
 from bilstm_theano.data.numbers import are_frames, parse_frames
 from bilstm_theano.data.read import read_file
@@ -62,7 +62,7 @@ def answer_numbers(task: Task, file: DataFile, predict: Predict, jsonl: bool) ->
         ]
         keys = [_keys(table, own[0]) for own in parts]
         rows = _whole(keys, named([table.inputs[own] for own in parts]), jsonl)
-    return _lines(rows, table.layout, jsonl, any(table.roles.decimal_commas))
+    return _lines(rows, table.layout, jsonl, any(table.roles.decimal_commas), table.style.id)
 
 
 def _arrays(found: Source | Table, file: DataFile) -> list[tuple[int, Any]]:
@@ -111,7 +111,8 @@ def _continued(table: NumberTable, head: Future, predict: Predict) -> Iterator[C
     records = predict([each.values for each in series.values()])
     if (shortest := min(len(each.values) for each in series.values())) < window:
         note(f"The model reads the last {window:,} rows, and was given only {shortest:,}.")
-    note(f"On dev, these {LEVEL:.0%} intervals held {records[0].coverage:.1%} of the truth.")
+    coverage = min(record.coverage for record in records)
+    note(f"On dev, these {LEVEL:.0%} intervals held {coverage:.1%} of the truth.")
     for (name, each), record in zip(series.items(), records, strict=True):
         keys: Cells = {table.style.id or "id": name} if name else {}
         time = " ".join(table.style.time) or "time" if clock else "step"
@@ -127,13 +128,17 @@ def _continued(table: NumberTable, head: Future, predict: Predict) -> Iterator[C
             yield row
 
 
-def _lines(rows: Iterable[Cells], layout: str, jsonl: bool, commas: bool = False) -> Iterator[str]:
-    """With the delimiter and the decimal mark of the file that was read."""
+def _lines(
+    rows: Iterable[Cells], layout: str, jsonl: bool, commas: bool = False, ids: str | None = None
+) -> Iterator[str]:
+    """With the delimiter and the decimal mark of the file that was read, and its column `ids`."""
     delimiter = (
         ";" if "semicolons" in layout else "\t" if re.match("TSV|CSV with tabs", layout) else ","
     )
 
-    def cell(value: object) -> str:
+    def cell(value: object, name: str = "") -> str:
+        if name == ids and layout.startswith("CSV") and delimiter != "\t":
+            return quoted(str(value))  # as it was, so that a join finds it
         text = written(value) if isinstance(value, float) else as_cell(value, delimiter != "\t")
         is_european = commas and delimiter != "," and _NUMBER.fullmatch(text)
         return text.replace(".", ",") if is_european else text
@@ -141,4 +146,4 @@ def _lines(rows: Iterable[Cells], layout: str, jsonl: bool, commas: bool = False
     for number, row in enumerate(rows):
         if not (number or jsonl):
             yield delimiter.join(map(cell, row))
-        yield as_json(row) if jsonl else delimiter.join(map(cell, row.values()))
+        yield as_json(row) if jsonl else delimiter.join(map(cell, row.values(), row))

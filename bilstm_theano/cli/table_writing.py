@@ -63,8 +63,10 @@ def as_cell(value: object, is_quoted: bool) -> str:
     text = "" if value is None else f"{value:.4f}" if isinstance(value, float) else str(value)
     if _FORMULA.match(text) or (not is_quoted and text.startswith('"')):
         text = f"'{text}"
-    if not is_quoted:
-        return as_line(text).replace("\t", " ")
+    return quoted(text) if is_quoted else as_line(text).replace("\t", " ")
+
+
+def quoted(text: str) -> str:
     return '"{}"'.format(text.replace('"', '""')) if _NEEDS_QUOTES.search(text) else text
 
 

@@ -52,6 +52,9 @@ class Future(Head):
         self.names = [
             self.numeric.inputs[i] if self.numeric.inputs else str(i + 1) for i in self.columns
         ]
+        # A shorter past gives larger errors, so each halving of the window has its own intervals.
+        window = max(self.numeric.window, 2)
+        self.pasts = sorted({max(window >> halvings, 2) for halvings in range(window.bit_length())})
         super().__init__(options, style, schema)
 
     @classmethod
@@ -59,8 +62,9 @@ class Future(Head):
         return {}
 
     def neutral(self) -> dict[str, np.ndarray]:
-        """An interval's half width is in sizes of its window."""
-        return {WIDTHS: np.zeros(self.shape, np.float32), COVERAGE: np.zeros(1, np.float32)}
+        """For each of `pasts`. An interval's half width is in sizes of its window."""
+        widths = np.zeros((len(self.pasts), *self.shape), np.float32)
+        return {WIDTHS: widths, COVERAGE: np.zeros(len(self.pasts), np.float32)}
 
     def choose(self, dev: Dev) -> None:
         if not dev.is_final:
@@ -68,11 +72,14 @@ class Future(Head):
         past, future = dev.corpus.past, dev.corpus.future
         assert past is not None and past.ticks is not None and future is not None
         truth = (future.last(self.shape[0]) - self.mean) / self.deviation  # (N, H, K)
-        for rows, arrays in dev.run("predict"):
-            forecast, sizes = self._by_example(arrays)
-            truth[rows] = (truth[rows] - forecast) / sizes
-        widths, coverage = forecasts.fit_intervals(truth[past.ticks[future.starts].argsort()])
-        self.chosen[WIDTHS][:], self.chosen[COVERAGE][:] = widths, coverage
+        errors, in_time = np.empty_like(truth), past.ticks[future.starts].argsort()
+        for place, length in enumerate(self.pasts):
+            shorter = replace(past, starts=np.maximum(past.starts, past.stops - length))
+            for rows, arrays in dev.run("predict", replace(dev.corpus, past=shorter)):
+                forecast, sizes = self._by_example(arrays)
+                errors[rows] = (truth[rows] - forecast) / sizes
+            fitted = forecasts.fit_intervals(errors[in_time])
+            self.chosen[WIDTHS][place], self.chosen[COVERAGE][place] = fitted
 
     def network(self, weights: "Weights", bottom: "SegmentEncoder") -> "Forecaster":
         from bilstm_theano.networks.forecast import Forecaster
@@ -100,10 +107,13 @@ class Future(Head):
     def decode(self, question: Question) -> list[Forecasted]:
         forecast, sizes = self._by_example(question.outputs)
         forecast = self.mean + self.deviation * forecast
-        widths = self.deviation * sizes * self.chosen[WIDTHS]
-        coverage = round(float(self.chosen[COVERAGE][0]), 4)
-        bounded = zip(forecast, forecast - widths, forecast + widths, strict=True)
-        return [Forecasted(*arrays, coverage) for arrays in bounded]
+        past = question.given.corpus.past
+        assert past is not None
+        lengths = past.stops[question.rows] - past.starts[question.rows]
+        places = np.searchsorted(self.pasts[1:], lengths, "right")  # the longest that it has
+        widths = self.deviation * sizes * self.chosen[WIDTHS][places]
+        coverages = self.chosen[COVERAGE][places].astype(float).round(4).tolist()
+        return list(map(Forecasted, forecast, forecast - widths, forecast + widths, coverages))
 
     def _by_example(self, outputs: Batch) -> tuple[np.ndarray, np.ndarray]:
         """The forecasts (B, H, K) and the sizes of their windows (B, 1, K)."""

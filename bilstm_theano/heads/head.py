@@ -99,7 +99,8 @@ class Dev:
 
     corpus: Corpus
     is_final: bool  # the weights are the ones to keep, so this is the time for costly choices
-    run: Callable[[str], list[tuple[np.ndarray, Batch]]]  # each batch's rows, arrays and outputs
+    # A function's name, and a corpus if not dev, to each batch's rows, arrays and outputs.
+    run: Callable[..., list[tuple[np.ndarray, Batch]]]
     score: Callable[[], Scores]  # with `chosen` as it stands
     answer: Callable[[], list[Any]]  # a record for each row, likewise
     network: Run  # on any batch

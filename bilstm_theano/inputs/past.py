@@ -70,6 +70,8 @@ class Past(Input):
         if names and set(names) <= set(getattr(item, "columns", ())):  # a pandas frame
             item = item[names]
         window = parse_series(item, self.numeric.window)
+        if window.shape == (1, len(self.schema.mean)):
+            raise UserError("a forecast needs two rows or more of the past, and this has one")
         if len(window) < 2 or window.shape[1] != len(self.schema.mean):
             raise UserError(
                 f"the model reads a list of arrays of shape (T, {len(self.schema.mean)}), each "

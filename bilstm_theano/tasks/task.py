@@ -95,8 +95,8 @@ class Task:
     def choose(self, dev: Corpus, is_final: bool) -> None:
         """Let each head choose afresh, for the present weights."""
 
-        def run(name: str) -> list[tuple[np.ndarray, Batch]]:
-            return self.map_batches(lambda rows, batch: (rows, batch | self.run(name, batch)), dev)
+        def run(name: str, on: Corpus = dev) -> list[tuple[np.ndarray, Batch]]:
+            return self.map_batches(lambda rows, batch: (rows, batch | self.run(name, batch)), on)
 
         for head in self.heads:
             head.chosen = head.neutral()

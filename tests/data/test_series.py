@@ -80,7 +80,7 @@ def test_gaps_disorder_and_repeats_are_mended_and_reported(read, capsys):
     said = capsys.readouterr().err
     assert "out of order in time (line 13)" in said
     assert "comes again (line 51)" in said
-    assert "3 missing steps are in gaps before rows (line 53)" in said
+    assert "3 steps are missing, in gaps (line 53)" in said
 
 
 def test_a_bad_date_is_named(read):

@@ -140,6 +140,25 @@ def test_a_window_is_read_from_its_end_and_its_level_does_not_matter(run):
     assert bt.check(model)
 
 
+@pytest.mark.parametrize("length", [2, 3, 5, 11, 30])
+def test_intervals_hold_on_a_short_past_too(run, length):
+    moments = range(750, 895)
+    records = bt.load(run).predict([SERIES[t - length : t] for t in moments])
+    truths = (SERIES[t : t + 6] for t in moments)
+    held = [(r.low <= x) & (x <= r.high) for r, x in zip(records, truths, strict=True)]
+    assert np.mean(held) > 0.8
+
+
+def test_ids_come_back_as_they_were(tmp_path, capsys):
+    ids = ["+886-2", "@a", "-A1", "a,b"]
+    table = pd.DataFrame({"id": np.repeat(ids * 5, 8), "x": X[:20, :, 0].ravel()})
+    table = table.assign(id=table.id + np.repeat(np.arange(20), 8).astype(str), label=table.id)
+    table.to_csv(file := tmp_path / "rows.csv", index=False)
+    bt.train(task="classify", train=file, epochs=1, out=tmp_path / "run", **SMALL)
+    assert main(["predict", str(tmp_path / "run"), str(file)]) == 0
+    assert set(pd.read_csv(io.StringIO(capsys.readouterr().out)).id) == set(table.id)
+
+
 def test_predict_continues_the_table(run, tmp_path, capsys):
     TABLE.iloc[-99:, ::-1].to_csv(tmp_path / "recent.csv", index=False, sep=";", decimal=",")
     assert main(["predict", str(run), str(tmp_path / "recent.csv")]) == 0

@@ -64,7 +64,7 @@ def timelines(table: NumberTable) -> tuple[dict[str, Timeline], Clock | None]:
     table.report("left out rows whose time comes again", np.concatenate(repeats))
     missing = sum(len(each.values) for each in lines.values()) - len(times) + sum(map(len, repeats))
     if missing:
-        table.report(f"{missing:,} missing steps are in gaps before rows", np.concatenate(gaps))
+        table.report(f"{missing:,} steps are missing, in gaps", np.concatenate(gaps))
     return lines, clock
 
 
