@@ -18,6 +18,8 @@ def split_typed(style: TextStyle, alphabet: Vocabulary, text: str) -> list[str]:
         return style.split(text)
     plain = _WITHIN_WORD.sub("'", text.translate(_PLAIN))
     plain = _DECORATION.sub(lambda found: found[0] if found[0] in alphabet else "!", plain)
+    if plain == text:
+        return style.split(text)
     tokens, stop = [], 0
     for token in style.split(plain):
         stop = plain.index(token, stop) + len(token)

@@ -119,7 +119,7 @@ def _parsed(rows: list[Row], roles: Roles, reading: Reading, unit: str) -> tuple
         found = np.empty((len(rows), len(used)))
         for place, i in enumerate(used):
             found[:, place] = as_numbers(columns[i], roles.decimal_commas[i])
-        for row, place in np.argwhere(np.abs(found) > LARGEST)[:1]:
+        for row, place in np.argwhere(np.abs(found) > LARGEST)[:1].tolist():
             cause = f"expected a number in column {used[place] + 1}, or an empty cell, but found"
             cell = shorten(str(columns[used[place]][row]))
             raise fault(reading.name, lines[row], f"{cause} {cell!r}", unit)
