@@ -128,7 +128,7 @@ class Future(Head):
     def as_targets(self, records: Sequence[Any]) -> Windows:
         """A deviation above the mean: its own answers would leave no gradient to look at."""
         offsets = np.arange(len(records) + 1) * self.numeric.horizon
-        values = np.tile(self.mean + self.deviation, (offsets[-1], 1))
+        values = np.tile(self.mean + self.deviation, (int(offsets[-1]), 1))
         return Windows(values, offsets, offsets[:-1], offsets[1:])
 
     def score(self, corpus: Corpus, records: Sequence[Any]) -> Scores:

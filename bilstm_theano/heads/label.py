@@ -145,7 +145,10 @@ class Labelling(Head):
         rows = np.concatenate([rows for rows, _ in batches])
         kept = np.arange(0, len(rows), 1 + scores[0].size // _MOST_DEV_SCORES)
         if not self.several:
-            kept = kept[self.schema["labels"].encode(labels.symbols)[labels.ids[rows[kept]]] >= 0]
+            is_known: np.ndarray = self.schema["labels"].encode(labels.symbols) >= 0
+            own: np.ndarray = labels.ids[rows]
+            is_known = is_known[own]
+            kept = kept[is_known[kept]]
         return scores[:, kept], targets[kept]
 
     def _listed(self, chances: np.ndarray, top: int | None) -> list[dict[str, float]]:

@@ -175,7 +175,8 @@ class Outputs(Head):
         """(B, n). The others keep their odds against the first, as far as that leaves them room."""
         log_p = found.log_probabilities
         first = calibrated(self.chosen[_CURVE], np.exp(log_p[:, :1]), found.lengths[:, :1])
-        others = first * np.exp(np.minimum(log_p[:, 1:] - log_p[:, :1], 0))
+        log_odds: np.ndarray = (log_p[:, 1:] - log_p[:, :1]).clip(max=0)
+        others: np.ndarray = first * np.exp(log_odds)
         room = (1 - first) / np.maximum(others.sum(axis=1, keepdims=True), 1e-300)
         return np.hstack([first, others * np.minimum(room, 1)])
 

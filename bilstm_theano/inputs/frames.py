@@ -151,4 +151,4 @@ class _FrameReader:
         x, limit = self._features, USUAL_DEVIATIONS
         if is_usual := x.dot(x) <= limit**2 or np.abs(x).max() <= limit:  # and so not NaN
             last[...] = scaled
-        return is_usual
+        return bool(is_usual)

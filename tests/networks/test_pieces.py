@@ -38,7 +38,8 @@ def test_cross_entropy_with_logits_near_100(smoothing):
 def test_pooling_reads_real_positions_only(kind):
     states, mask = bt.tensor.ftensor3(), bt.tensor.fmatrix()
     pooling = Pooling(weights(), kind, 5)
-    pooled = pooling(SimpleNamespace(states=states, text=SimpleNamespace(mask=mask)))["pooled"]
+    text = SimpleNamespace(mask=mask, feed=SimpleNamespace(reads_on=False))
+    pooled = pooling(SimpleNamespace(states=states, text=text))["pooled"]
     function = bt.function([states, mask], [pooled, bt.grad(pooled.sum(), states)])
     values = np.where(MASK.T[:, :, None], normal(3, 4, 5), np.float32(99))
     result, gradient = function(values, MASK.T)

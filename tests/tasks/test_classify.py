@@ -35,7 +35,7 @@ def test_an_ngram_counts_by_how_unevenly_it_falls_among_the_labels():
     relevance = NgramBags(texts, np.ones(2**20, "float32"), True).relevance_to(labels)
     (telling,), (common,), (unseen,) = bags("好", "的", "新", are_characters=True)
     expected = [np.log(3) + 0.1, 0.1, 0]
-    assert relevance[[telling, common, unseen]] == pytest.approx(expected, abs=1e-6)
+    assert relevance[[telling, common, unseen]] == pytest.approx(expected, abs=1e-3)  # float16
 
 
 def test_hashes_are_those_that_saved_models_were_trained_with():
