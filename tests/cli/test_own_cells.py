@@ -40,7 +40,7 @@ def call(capsys):
 
 
 def test_the_commands_that_take_a_model(call, trained):
-    Path("texts.txt").write_text("leave Oslo today\n")
+    Path("texts.txt").write_text("leave Oslo today\n", encoding="utf-8")
     text = ["--text", "leave Oslo today"]
     for verb, arguments, shown in [
         ("predict", ["texts.txt"], "oslo/"),
@@ -87,8 +87,10 @@ def test_a_grid_of_cells(call, trained):
 
 def test_an_edited_cell_is_refused_and_a_tidied_one_is_not(trained):
     source = Path(own_cells.__file__).read_text(encoding="utf-8")
-    Path("tidied.py").write_text("# new\n" + source.replace(" z", " gate").replace("(z", "(gate"))
-    Path("edited.py").write_text(source.replace("(1 - z)", "(0.9 - z)"))
+    Path("tidied.py").write_text(
+        "# new\n" + source.replace(" z", " gate").replace("(z", "(gate"), encoding="utf-8"
+    )
+    Path("edited.py").write_text(source.replace("(1 - z)", "(0.9 - z)"), encoding="utf-8")
     model = bt.load(trained, cell="tidied.py:mingru")
     assert pickle.loads(pickle.dumps(model)).predict(["Oslo"]) == model.predict(["Oslo"])
     with pytest.raises(bt.UserError, match="not those of the 'mingru'"):
@@ -96,18 +98,18 @@ def test_an_edited_cell_is_refused_and_a_tidied_one_is_not(trained):
 
 
 def test_no_saved_file_can_name_code_to_run():
-    Path("trap.py").write_text("open('ran', 'w').close()")
+    Path("trap.py").write_text("open('ran', 'w').close()", encoding="utf-8")
     train_tiny("run", epochs=1)
     saved = json.loads(Path("run/model.json").read_text(encoding="utf-8"))
     saved["options"]["cell"] = "trap.py:cell"
-    Path("run/model.json").write_text(json.dumps(saved | {"id": checksum(saved)}))
+    Path("run/model.json").write_text(json.dumps(saved | {"id": checksum(saved)}), encoding="utf-8")
     with pytest.raises(bt.UserError, match="choose from lstm"):
         bt.load("run")
 
     record = json.loads(Path("run/run.json").read_text(encoding="utf-8"))
     record["given"]["cell"] = "trap.py:cell"
     Path("early").mkdir()
-    Path("early/run.json").write_text(json.dumps(record))
+    Path("early/run.json").write_text(json.dumps(record), encoding="utf-8")
     with pytest.raises(bt.UserError, match="choose from lstm"):
         train_tiny("early", resume=True)
     assert not Path("ran").exists()
