@@ -24,7 +24,8 @@ _UNPACKERS: dict[str, Callable[[Path], Any]] = {
     ".bz2": bz2.open,
     ".xz": lzma.open,
 }
-_PLAIN_LINE = re.compile(rb"^[\t\r -~]*\n", re.MULTILINE)
+# Many at a time, since each match costs `sub` some 100 bytes.
+_PLAIN_LINES = re.compile(rb"^(?:[\t\r -~]*\n){1,1000}", re.MULTILINE)
 _LEAST_CONFIDENCE = 0.025  # chardet gives damaged UTF-8 another alphabet at up to 0.02
 
 
@@ -84,7 +85,7 @@ def _detect_encoding(data: bytes, path: str | Path) -> str:
     import chardet
 
     # Plain lines are alike in every encoding, and a long English part would outvote the rest.
-    answer = chardet.detect(_PLAIN_LINE.sub(b"", data))
+    answer = chardet.detect(_PLAIN_LINES.sub(b"", data))
     encoding = answer["encoding"]
     if encoding is None or encoding.lower() in ("ascii", "utf-8", "utf-8-sig"):
         return "utf-8"
