@@ -33,6 +33,13 @@ def test_every_encoding_gives_the_same_text(tmp_path, lines, encoding):
     assert lines_of(tmp_path, "\r\n".join(lines).encode(encoding)) == lines
 
 
+@pytest.mark.parametrize("good", ["café", "it’s — naïve"])
+@pytest.mark.parametrize("damage", [b"\xe9", b"\x92", "’".encode()[:2]])
+def test_a_damaged_byte_in_english_utf8_is_named(tmp_path, good, damage):
+    with pytest.raises(UserError, match="line 3: this is damaged"):
+        lines_of(tmp_path, f"a fine film\nthe {good} plot\nwe did".encode() + damage + b"t go\n")
+
+
 def test_the_only_accent_may_come_late(tmp_path):
     assert lines_of(tmp_path, ("plain\n" * 60_000 + "café").encode())[-1] == "café"
 

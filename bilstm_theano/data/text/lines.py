@@ -80,12 +80,13 @@ def _read_blocks(path: str | Path, encoding: str | None, as_json: bool) -> Itera
 
 
 def _detect_encoding(data: bytes, path: str | Path) -> str:
-    if not find_spec("chardet"):  # an exported folder does without
+    # Plain lines are alike in every encoding, and a long English part would outvote the rest.
+    telling = _PLAIN_LINES.sub(b"", data)
+    if _is_mostly_utf8(telling) or not find_spec("chardet"):  # an exported folder does without
         return "utf-8"
     import chardet
 
-    # Plain lines are alike in every encoding, and a long English part would outvote the rest.
-    answer = chardet.detect(_PLAIN_LINES.sub(b"", data))
+    answer = chardet.detect(telling)
     encoding = answer["encoding"]
     if encoding is None or encoding.lower() in ("ascii", "utf-8", "utf-8-sig"):
         return "utf-8"
@@ -97,6 +98,13 @@ def _detect_encoding(data: bytes, path: str | Path) -> str:
         )
     note(f"{path}: read as {encoding}, since line {line} is not UTF-8; --encoding chooses another")
     return encoding
+
+
+def _is_mostly_utf8(data: bytes) -> bool:
+    """Other encodings are seldom valid UTF-8, but chardet rules it out for one damaged byte."""
+    runs = re.findall(rb"[\x80-\xff]+", data[:_BLOCK])
+    n_valid = sum(run.decode(errors="ignore").encode() == run for run in runs)
+    return 2 * n_valid >= max(len(runs), 1) and b"\0" not in data[:_BLOCK]  # as UTF-16 has
 
 
 def _decoder(stream: BinaryIO, encoding: str) -> io.TextIOWrapper:
