@@ -1,7 +1,6 @@
 """HTML for notebooks, in which users' text stays text. It suits light and dark themes."""
 
 import html
-import re
 import zlib
 from collections.abc import Iterable, Sequence
 
@@ -53,34 +52,6 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]], left_columns:
 
     body = element("tbody", "", *(line("td", row) for row in rows))
     return element("table", "margin:.6em 0", element("thead", "", line("th", header)), body)
-
-
-def section(text: str) -> Html:
-    """A paragraph, or a table that `terminal.table` has laid out."""
-    lines = [_in_columns(line) for line in text.split("\n")]
-    width = max(map(len, lines))
-    is_blank = [all(line[i : i + 1] in ([], [" "]) for line in lines) for i in range(width)]
-    columns = [cell.span() for cell in re.finditer(b"\0(?:\1?\0)*", bytes(is_blank))]
-    if len(columns) < 2 or len(lines) < 2:
-        return element("p", "", text)
-    header, *rows = (["".join(line[a:b]).strip() for a, b in columns] for line in lines)
-    numbers = [
-        all(re.fullmatch(r"[-+\d.,e]*", x) for x in cells) for cells in zip(*rows, strict=True)
-    ]
-    return table(header, rows, [*numbers, True].index(True, 1))
-
-
-def _in_columns(line: str) -> list[str]:
-    """What stands in each column of the screen."""
-    from rich.cells import cell_len
-
-    columns = [""]
-    for character in line:
-        if size := cell_len(character):
-            columns += [character, ""][:size]
-        else:
-            columns[-1] += character
-    return columns[1:]
 
 
 def frame(page: str, height: int) -> Html:

@@ -4,7 +4,8 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Sequence
-from typing import TextIO
+from functools import partial
+from typing import NamedTuple, TextIO
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -27,15 +28,24 @@ def note(text: str, stream: TextIO | None = None) -> None:
             os.dup2(nowhere.fileno(), stream.fileno())
 
 
+class Table(NamedTuple):
+    """The arguments of `table` here, and of `notebook.table`."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    left_columns: int = 1
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], left_columns: int = 1) -> str:
     """Align cells by their width on screen: the first columns to the left, the rest right."""
-    from rich.cells import cell_len
+    from wcwidth import width
 
+    on_screen = partial(width, control_codes="ignore")
     lines = [[printable(str(cell)) for cell in row] for row in [header, *rows]]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    widths = [max(map(on_screen, column)) for column in zip(*lines, strict=True)]
 
     def padded(column: int, cell: str) -> str:
-        gap = " " * (widths[column] - cell_len(cell))
+        gap = " " * (widths[column] - on_screen(cell))
         return cell + gap if column < left_columns else gap + cell
 
     return "\n".join("  ".join(map(padded, range(len(line)), line)).rstrip() for line in lines)

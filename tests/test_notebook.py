@@ -4,7 +4,6 @@ import pytest
 from tiny_tasks import tiny
 
 import bilstm_theano as bt
-from bilstm_theano import notebook, terminal
 from bilstm_theano.data.read_options import ReadOptions
 
 ODD = '<script>"$x$"&amp</script>'
@@ -39,11 +38,3 @@ def test_users_text_stays_text(task):
     assert page.texts.count(ODD) >= 30  # each input
     assert Page(bt.trace(model, ODD)._repr_html_()).tags == ["iframe"]
     assert "table" in Page(model.debug_function(names="mask")([ODD])._repr_html_()).tags
-
-
-def test_a_table_for_the_terminal_keeps_its_cells():
-    rows = [["wrong type", "[北京 e\u0301]LOC", "12"], ["right", "", "3.5"]]
-    page = Page(notebook.section(terminal.table(["kind", "for example", "n"], rows, 2)))
-    assert page.texts == ["kind", "for example", "n", *rows[0], "right", "3.5"]
-    assert page.tags.count("td") == 6
-    assert Page(notebook.section("F1 90.00, recall 80.00\nA rule.")).tags == ["p"]

@@ -17,7 +17,7 @@ class Values(dict[str, np.ndarray]):
         return f"<arrays by name: {', '.join(self)}>"
 
     def _repr_html_(self) -> str:
-        return notebook.block(notebook.section(self.table()))
+        return notebook.block(notebook.table(*self._table()))
 
     def add(
         self, name: str, array: np.ndarray, axes: tuple[str, ...], mask: np.ndarray | None
@@ -43,13 +43,16 @@ class Values(dict[str, np.ndarray]):
 
     def table(self) -> str:
         """One line a variable, with statistics over its real positions."""
+        return terminal.table(*self._table())
+
+    def _table(self) -> terminal.Table:
         rows = [
             [name, self._shape(name), array.dtype, *self._statistics(name), self._flags(name)]
             for name, array in self.items()
         ]
         flagged = any(row[-1] for row in rows)
         header = ["name", "shape", "dtype", "min", "mean", "max", "not finite" if flagged else ""]
-        return terminal.table(header, rows, left_columns=3)
+        return terminal.Table(header, rows, left_columns=3)
 
     def listing(self, name: str) -> str:
         """The values themselves. A sequence is listed sentence by sentence, a line a step."""

@@ -12,7 +12,7 @@ from bilstm_theano.heads.head import Dev, Question, Record
 from bilstm_theano.heads.label import MIX, Labelling
 from bilstm_theano.heads.label_choices import best_thresholds, likeliest_mix, sigmoid
 from bilstm_theano.metrics.calibration import with_calibration
-from bilstm_theano.metrics.label_sets import score_label_sets
+from bilstm_theano.metrics.labels import score_label_sets
 from bilstm_theano.metrics.scores import Scores
 
 _OFFSET, _THRESHOLDS, _FEWEST = "label.offset", "label.thresholds", "label.fewest"

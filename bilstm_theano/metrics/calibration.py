@@ -27,8 +27,8 @@ def with_calibration(
     measure = Measure(counts, partial(_from_totals, name))
     values = scores.values | measure.values()
     line = f"The {what}' probabilities have an expected calibration error of {values[name]:.3f}."
-    report, measures = f"{scores.report}\n{line}", (*scores.measures, measure)
-    return replace(scores, values=values, report=report, measures=measures)
+    summary, measures = f"{scores.summary}\n{line}", (*scores.measures, measure)
+    return replace(scores, values=values, summary=summary, measures=measures)
 
 
 def _from_totals(name: str, totals: np.ndarray) -> dict[str, float]:

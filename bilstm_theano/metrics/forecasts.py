@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from bilstm_theano.metrics.scores import Measure, Scores
-from bilstm_theano.terminal import table
+from bilstm_theano.terminal import Table
 
 LEVEL = 0.9  # the share of the truth that intervals are made to hold
 
@@ -49,12 +49,11 @@ def score_forecasts(
     )
     if held is not None:
         rule += f"\nThe {LEVEL:.0%} intervals held {values['coverage']:.1%} of the truth."
-    report = [
-        table(["forecast", "MSE", "MAE"], lines),
-        table(["MAE of", *titles], zip(names, *own_units, strict=True)),
-        rule,
-    ]
-    return Scores(values, -values["mse"], "\n\n".join(report), (measure,))
+    tables = (
+        Table(["forecast", "MSE", "MAE"], lines),
+        Table(["MAE of", *titles], list(zip(names, *own_units, strict=True))),
+    )
+    return Scores(values, -values["mse"], rule, (measure,), tables)
 
 
 def _means(names: list[str], totals: np.ndarray) -> dict[str, float]:

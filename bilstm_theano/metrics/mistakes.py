@@ -6,12 +6,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+from bilstm_theano.metrics.labels import commonest_confusions
 from bilstm_theano.metrics.scores import Scores, percent
 from bilstm_theano.metrics.spans import Span, spans
-from bilstm_theano.terminal import table
+from bilstm_theano.terminal import Table
 
 _KINDS = ("right", "wrong boundaries", "wrong type", "both wrong", "missed", "invented")
-_CONFUSIONS_LISTED, _LONGEST_EXAMPLE = 10, 30
+_LONGEST_EXAMPLE = 30
 _DIGEST = 4  # characters, which hold 24 bits: of 50,000 new spans, 150 pass for seen ones
 
 
@@ -28,7 +29,7 @@ def with_mistakes(
     scheme: str,
     seen: str,  # from `digests`; empty for a model that has kept none
 ) -> Scores:
-    """Add tables of the kinds of mistake and of the confused types, before the summary."""
+    """Add tables of the kinds of mistake and of the confused types."""
     known = {seen[i : i + _DIGEST] for i in range(0, len(seen), _DIGEST)}
     counts: Counter[tuple[str, bool]] = Counter()
     confusions: Counter[tuple[str, str]] = Counter()
@@ -37,8 +38,7 @@ def with_mistakes(
         for kind, meant, given in _outcomes(spans(meant_tags, scheme), spans(given_tags, scheme)):
             pair = [span for span in (meant, given) if span]
             counts[kind, _digest(words[pair[0].start : pair[0].end]) in known] += 1
-            if pair[0].type != pair[-1].type:
-                confusions[pair[0].type, pair[-1].type] += 1
+            confusions[pair[0].type, pair[-1].type] += 1
             if kind != "right" and kind not in examples:
                 examples[kind] = " → ".join(_shown(span, words) for span in pair)
 
@@ -48,12 +48,8 @@ def with_mistakes(
     recall = [percent(x / n) if n else "-" for x, n in zip(totals["right"], n_gold, strict=True)]
     rows = [[kind, examples.get(kind, ""), *row] for kind, row in totals.items() if row[0]]
     header = ["spans", "for example, gold → predicted" if examples else "", *columns]
-    sections = [table(header, [*rows, ["recall", "", *recall]], left_columns=2)]
-    if confusions:
-        confused = [(*types, n) for types, n in confusions.most_common(_CONFUSIONS_LISTED)]
-        sections.append(table(["gold", "mistaken for", "times"], confused, left_columns=2))
-    *tables, summary = scores.report.split("\n\n")
-    return replace(scores, report="\n\n".join([*tables, *sections, summary]))
+    kinds = Table(header, [*rows, ["recall", "", *recall]], left_columns=2)
+    return replace(scores, tables=(*scores.tables, kinds, *commonest_confusions(confusions)))
 
 
 def _outcomes(

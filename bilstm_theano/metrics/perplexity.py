@@ -13,11 +13,11 @@ def score_perplexity(losses: ArrayLike, n_symbols: ArrayLike) -> Scores:
     """From each output's summed loss in nats, and its number of symbols, the end included."""
     measure = Measure(np.column_stack([losses, n_symbols]).astype(float), _from_totals)
     values = measure.values()
-    report = (
+    summary = (
         f"perplexity {values['perplexity']:.3f}\n"
         f"Per symbol of {len(measure.counts):,} outputs, counting the end of each as one."
     )
-    return Scores(values, -values["perplexity"], report, (measure,))
+    return Scores(values, -values["perplexity"], summary, (measure,))
 
 
 def score_running_text(losses: ArrayLike, n_unknown: int) -> Scores:
@@ -27,14 +27,16 @@ def score_running_text(losses: ArrayLike, n_unknown: int) -> Scores:
     counts = np.add.reduceat(each, starts), np.diff(starts, append=len(each))
     measure = Measure(np.column_stack(counts), _with_loss)
     values = measure.values()
-    report = (
+    summary = (
         f"loss {values['loss']:.4f}  perplexity {values['perplexity']:.3f}\n"
         f"The loss is in nats a symbol ({values['loss'] / np.log(2):.4f} bits), over "
         f"{len(each):,} symbols, line breaks included."
     )
     if n_unknown:
-        report += f"\n{n_unknown:,} of them are unknown to the model, and are scored as one symbol."
-    return Scores(values, -values["loss"], report, (measure,))
+        summary += (
+            f"\n{n_unknown:,} of them are unknown to the model, and are scored as one symbol."
+        )
+    return Scores(values, -values["loss"], summary, (measure,))
 
 
 def _with_loss(totals: np.ndarray) -> dict[str, float]:

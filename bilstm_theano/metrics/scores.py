@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bilstm_theano import notebook
+from bilstm_theano.terminal import Table, table
 
 
 class Measure(NamedTuple):
@@ -28,12 +29,18 @@ class Measure(NamedTuple):
 class Scores:
     values: dict[str, float]  # fractions, BLEU and chrF included
     main: float  # higher is better: training keeps the epoch where this peaks
-    report: str  # tables for people, with the scoring rule
+    summary: str  # for people: the scores, with the rule that gave them
     # What gave `values`: one for each head, over the same examples.
     measures: tuple[Measure, ...] = field(default=(), repr=False, compare=False)
+    tables: tuple[Table, ...] = field(default=(), repr=False)
+
+    @property
+    def report(self) -> str:
+        return "\n\n".join([*(table(*each) for each in self.tables), self.summary])
 
     def _repr_html_(self) -> str:
-        return notebook.block(*map(notebook.section, self.report.split("\n\n")))
+        tables = (notebook.table(*each) for each in self.tables)
+        return notebook.block(*tables, notebook.element("p", "", self.summary))
 
     def resampled(self, n_resamples: int, seed: int) -> dict[str, list[float]]:
         """Each value on examples drawn with replacement. Equal seeds draw the same examples."""

@@ -50,7 +50,7 @@ def score_outputs(
         measures.append(Measure(counts, partial(_by_sacrebleu, name, metric)))
     values = {name: value for measure in measures for name, value in measure.values().items()}
     sequence_error, symbol_error = values["sequence_error_rate"], values["symbol_error_rate"]
-    report = (
+    summary = (
         f"sequence error rate {percent(sequence_error)}, symbol error rate {percent(symbol_error)}"
         f", BLEU {percent(values['bleu'])}, chrF {percent(values['chrf'])}\n"
         f"{len(outputs):,} inputs with {sum(map(len, references)):,} references; "
@@ -60,7 +60,7 @@ def score_outputs(
     characters = sum(len(group[0]) for group in reference_texts) * (3 if unspaced else 1)
     are_sentences = characters > _SENTENCE_LENGTH * len(outputs)
     main = values["bleu"] if are_sentences else 1 - (sequence_error + symbol_error) / 2
-    return Scores(values, main, report, tuple(measures))
+    return Scores(values, main, summary, tuple(measures))
 
 
 def _error_rates(totals: np.ndarray) -> dict[str, float]:

@@ -8,8 +8,7 @@ from itertools import chain
 import numpy as np
 
 from bilstm_theano.errors import UserError
-from bilstm_theano.metrics.classes import Tally, rates
-from bilstm_theano.metrics.labels import score_labels
+from bilstm_theano.metrics.labels import class_table, rates, score_labels, share_equal
 from bilstm_theano.metrics.scores import Measure, Scores, percent, share
 from bilstm_theano.metrics.spans import detect_scheme, spans, well_formed_spans
 
@@ -31,32 +30,33 @@ def score_tags(
     find = well_formed_spans if strict else spans
     if strict and scheme == "IOE" and _is_ioe1(gold):
         raise UserError("--strict reads I and E tags as IOE2, but most gold spans end without an E")
-    tally = Tally(Counter(), Counter(), Counter())
+    tallies = [Counter[str]() for _ in range(3)]  # by type: gold, predicted and correct spans
     counts = np.zeros((len(gold), 5))  # right tokens, tokens; gold, predicted and correct spans
     for row, (meant_tags, given_tags) in enumerate(zip(gold, predicted, strict=True)):
         meant, given = set(find(meant_tags, scheme)), set(find(given_tags, scheme))
         groups = (meant, given, meant & given)
-        for by_type, found in zip(tally, groups, strict=True):
+        for by_type, found in zip(tallies, groups, strict=True):
             by_type.update([span.type for span in found])
         right = sum(map(str.__eq__, meant_tags, given_tags))
         counts[row] = right, len(meant_tags), *map(len, groups)
 
     if scheme == "plain":
         tokens = score_labels(list(chain(*gold)), list(chain(*predicted)), heading="tag")
-        report = f"{tokens.report}\nThese tags mark no spans, so each token is scored alone."
+        summary = f"{tokens.summary}\nThese tags mark no spans, so each token is scored alone."
         measure = Measure(counts, partial(share, "accuracy"))
-        return Scores(measure.values(), tokens.main, report, (measure,))
+        return Scores(measure.values(), tokens.main, summary, (measure,), tokens.tables)
     measure = Measure(counts, _from_totals)
     values = measure.values()
     shown = {name: percent(value) for name, value in values.items()}
     rule = "ill-formed ones are left out" if strict else _LENIENT
-    report = (
-        f"{tally.table('span')}\n\n"
+    summary = (
         f"F1 {shown['f1']}, precision {shown['precision']}, recall {shown['recall']}, "
         f"token accuracy {shown['accuracy']}\n"
         f"{scheme} tags: a span needs the right type and both ends, and {rule}."
     )
-    return Scores(values, values["f1"], report, (measure,))
+    types = sorted(tallies[0] | tallies[1])
+    table = class_table("span", types, np.array([[each[t] for t in types] for each in tallies]))
+    return Scores(values, values["f1"], summary, (measure,), (table,))
 
 
 def _is_ioe1(gold: list[Sequence[str]]) -> bool:
@@ -72,10 +72,9 @@ def with_intents(
     tags: Scores, gold: Sequence[str], predicted: Sequence[str], weight: float
 ) -> Scores:
     """Add the accuracy of a label for each sentence, which makes up `weight` of the main score."""
-    counts = np.array([(meant == given, 1.0) for meant, given in zip(gold, predicted, strict=True)])
-    measure = Measure(counts, partial(share, "intent_accuracy"))
+    measure = share_equal("intent_accuracy", gold, predicted)
     values = tags.values | measure.values()
     accuracy = values["intent_accuracy"]
     main = (1 - weight) * tags.main + weight * accuracy
-    report = f"{tags.report}\nintent accuracy {percent(accuracy)}"
-    return Scores(values, main, report, (*tags.measures, measure))
+    summary = f"{tags.summary}\nintent accuracy {percent(accuracy)}"
+    return Scores(values, main, summary, (*tags.measures, measure), tags.tables)

@@ -7,7 +7,7 @@ from sklearn.metrics import accuracy_score, f1_score
 from sklearn.preprocessing import MultiLabelBinarizer
 
 import bilstm_theano as bt
-from bilstm_theano.metrics.label_sets import score_label_sets
+from bilstm_theano.metrics.labels import score_label_sets
 
 WORDS = {"soup": "food", "waiter": "service", "bill": "price"}
 SMALL = {"task": "classify", "hidden": 8, "embedding": 8, "epochs": 6, "lr": 0.02, "quiet": True}
