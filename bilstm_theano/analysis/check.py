@@ -12,7 +12,7 @@ from aesara.graph import Variable
 
 from bilstm_theano import terminal
 from bilstm_theano.analysis.faults import find_faults
-from bilstm_theano.analysis.precision import in_float64
+from bilstm_theano.analysis.float64 import in_float64
 from bilstm_theano.analysis.subjects import Subject, subject_of
 from bilstm_theano.compiler.frontend.fuse import fuse, unfused
 from bilstm_theano.debug.function import DebugFunction

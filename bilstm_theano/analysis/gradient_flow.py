@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from bilstm_theano import terminal
-from bilstm_theano.analysis.examples import Example
+from bilstm_theano.analysis.probed_input import Example
 from bilstm_theano.cell_names import BUILT_IN
 from bilstm_theano.debug.function import debug_function
 from bilstm_theano.errors import UserError

@@ -10,7 +10,7 @@ from aesara.compile import SharedVariable
 from aesara.graph.basic import graph_inputs
 from aesara.tensor import TensorVariable
 
-from bilstm_theano.analysis.examples import example_batch, random_inputs
+from bilstm_theano.analysis.probed_input import example_batch, random_inputs
 from bilstm_theano.debug.naming import named
 from bilstm_theano.errors import UserError
 from bilstm_theano.features.batches import Batch

@@ -10,7 +10,7 @@ import jinja2
 import numpy as np
 
 from bilstm_theano import notebook
-from bilstm_theano.analysis.examples import Example
+from bilstm_theano.analysis.probed_input import Example
 from bilstm_theano.data.examples import shorten
 from bilstm_theano.debug.function import debug_function
 from bilstm_theano.debug.values import Values

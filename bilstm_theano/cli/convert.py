@@ -32,10 +32,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from bilstm_theano.data import export
-    from bilstm_theano.data.build import build_corpus
+    from bilstm_theano.data import converting
+    from bilstm_theano.data.building.builder import build_corpus
     from bilstm_theano.data.examples import Example
-    from bilstm_theano.data.own_output import mark_of
     from bilstm_theano.data.read import open_inputs
     from bilstm_theano.tasks.registry import TASKS
 
@@ -48,14 +47,14 @@ def run(args: argparse.Namespace) -> None:
     corpus = build_corpus(inputs, written)
     note(corpus.description)
     if args.to == "jsonl":
-        mark = mark_of(inputs[0][0].options)
-        lines = map(_as_json, (record | mark for record in export.records(corpus, written)))
+        mark = converting.mark_of(inputs[0][0].options)
+        lines = map(_as_json, (record | mark for record in converting.records(corpus, written)))
     elif corpus.tags is None or corpus.tokens is None:
         raise UserError("--to conll writes tokens and their tags, so it needs --task tag and text")
     else:
         if corpus.labels is not None:
             note("Columns have no place for the intents, which are left out.")
-        lines = map(printable if sys.stdout.isatty() else str, export.conll_lines(corpus))
+        lines = map(printable if sys.stdout.isatty() else str, converting.conll_lines(corpus))
     sys.stdout.writelines(f"{line}\n" for line in lines)
 
 

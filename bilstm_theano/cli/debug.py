@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from bilstm_theano.analysis import walkthrough
-    from bilstm_theano.analysis.examples import example_batch, random_inputs
+    from bilstm_theano.analysis.probed_input import example_batch, random_inputs
 
     model = load_model(args)
     shown = {"names": args.names, "values": args.values, "gradients": args.gradients}

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from bilstm_theano.cli import predict
-from bilstm_theano.cli.running import run_cleanly
+from bilstm_theano.cli.process import run_cleanly
 from bilstm_theano.errors import UserError
 from bilstm_theano.export.loading import load
 

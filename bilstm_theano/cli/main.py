@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from bilstm_theano import __version__
-from bilstm_theano.cli.running import run_cleanly
+from bilstm_theano.cli.process import run_cleanly
 
 # Each is a module here with EXAMPLE, add_arguments(parser) and run(args).
 VERBS = {

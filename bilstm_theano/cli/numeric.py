@@ -13,12 +13,11 @@ from bilstm_theano.data.numbers import are_frames, parse_frames
 from bilstm_theano.data.read import read_file
 from bilstm_theano.data.reading import DataFile
 from bilstm_theano.data.series.clock import following
+from bilstm_theano.data.series.number_table import NumberTable, read_numbers
 from bilstm_theano.data.series.recordings import ordered, row_kind, series_of_rows
 from bilstm_theano.data.series.style import NumericStyle, window_edges
-from bilstm_theano.data.series.table import NumberTable, read_numbers
 from bilstm_theano.data.series.timeline import timelines
-from bilstm_theano.data.tables.cells import unprinted
-from bilstm_theano.data.tables.table import Table
+from bilstm_theano.data.tables.table import Table, unprinted
 from bilstm_theano.errors import UserError
 from bilstm_theano.heads.future import Future
 from bilstm_theano.heads.head import Cells

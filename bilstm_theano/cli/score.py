@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from bilstm_theano.data.conlleval import read_predictions
+    from bilstm_theano.data.tagging.conlleval import read_predictions
     from bilstm_theano.data.text.lines import read_lines
     from bilstm_theano.metrics.tags import score_tags
 

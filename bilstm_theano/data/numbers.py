@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from bilstm_theano.data.examples import is_list, shorten
-from bilstm_theano.data.series.cells import LARGEST, as_number, has_decimal_commas
+from bilstm_theano.data.series.number_cells import LARGEST, as_number, has_decimal_commas
 from bilstm_theano.data.text.lines import open_bytes
 from bilstm_theano.errors import UserError
 

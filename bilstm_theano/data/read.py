@@ -6,17 +6,17 @@ from os.path import exists
 from pathlib import Path
 from typing import Any
 
-from bilstm_theano.data.build import Input, build_corpus
+from bilstm_theano.data.building.builder import Input, build_corpus
+from bilstm_theano.data.converting import settled
 from bilstm_theano.data.corpus import Corpus
 from bilstm_theano.data.examples import Source
+from bilstm_theano.data.formats.memory import read_memory
 from bilstm_theano.data.formats.registry import FORMATS
-from bilstm_theano.data.memory import read_memory
-from bilstm_theano.data.own_output import settled
 from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.data.reading import DataFile, Reading
 from bilstm_theano.data.series.long_recordings import windowed
+from bilstm_theano.data.series.number_table import NumberTable, read_numbers
 from bilstm_theano.data.series.recordings import examples_of_numbers
-from bilstm_theano.data.series.table import NumberTable, read_numbers
 from bilstm_theano.data.series.timeline import series_of_table
 from bilstm_theano.data.tables.table import Table
 from bilstm_theano.data.tables.to_examples import examples_of

@@ -20,7 +20,7 @@ from bilstm_theano.errors import UserError
 from bilstm_theano.recurrent.cell import Cell
 from bilstm_theano.recurrent.debuggable import Debuggable
 from bilstm_theano.recurrent.declarations import Draw, Shape, Size, constant, shape_of, uniform
-from bilstm_theano.recurrent.inputs import CountSteps, checked_state
+from bilstm_theano.recurrent.input_checks import CountSteps, checked_state
 from bilstm_theano.symbolic import scan
 
 States = Mapping[str, TensorVariable]  # by the cell's names: "c", "h"

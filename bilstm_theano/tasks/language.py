@@ -11,7 +11,7 @@ from bilstm_theano.errors import UserError
 from bilstm_theano.features.batches import lane_batches
 from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.heads.next_symbol import NextSymbol
-from bilstm_theano.inputs.running import RunningText
+from bilstm_theano.inputs.prompts import RunningText
 from bilstm_theano.options import flag
 from bilstm_theano.tasks.defaults import Sizes
 from bilstm_theano.tasks.task import Task

@@ -19,8 +19,8 @@ from bilstm_theano.model.saving import frozen, get_weights, rounded, set_weights
 from bilstm_theano.tasks.task import Task
 from bilstm_theano.terminal import note
 from bilstm_theano.training.carrying import Lanes
+from bilstm_theano.training.diagnosis import ADVICE, first_batch_table, nonfinite_message
 from bilstm_theano.training.folder import RunFolder
-from bilstm_theano.training.inspection import ADVICE, first_batch_table, nonfinite_message
 from bilstm_theano.training.interrupts import deferred_interrupts
 from bilstm_theano.training.optimizers import WeightAverage
 from bilstm_theano.training.progress import Progress, dev_scores, scores_text

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from untrained_models import INPUTS, untrained_model
 
-from bilstm_theano.analysis.examples import Example
+from bilstm_theano.analysis.probed_input import Example
 from bilstm_theano.analysis.trace import trace
 from bilstm_theano.debug.function import debug_function
 

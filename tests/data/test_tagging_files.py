@@ -4,8 +4,8 @@ import re
 import pytest
 from reading import read_corpus
 
-from bilstm_theano.data.conlleval import read_predictions
 from bilstm_theano.data.limits import MAX_SEQUENCE_LENGTH
+from bilstm_theano.data.tagging.conlleval import read_predictions
 from bilstm_theano.errors import UserError
 
 TOKENS = [["Ann", "left", "Oslo"], ["Bob", "stayed"]]

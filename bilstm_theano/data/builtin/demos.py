@@ -4,7 +4,7 @@ from collections.abc import Callable
 from random import Random
 from typing import Any, NamedTuple
 
-from bilstm_theano.data.build import build_corpus
+from bilstm_theano.data.building.builder import build_corpus
 from bilstm_theano.data.builtin import flights, signals
 from bilstm_theano.data.corpus import Corpus
 from bilstm_theano.data.examples import Example, Source

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from bilstm_theano.data.entities import Entity
 from bilstm_theano.data.examples import Example, Source, fault
-from bilstm_theano.data.offsets import located
 from bilstm_theano.data.reading import DataFile
+from bilstm_theano.data.tagging.entities import Entity
+from bilstm_theano.data.tagging.offsets import located
 from bilstm_theano.data.text.lines import read_lines
 from bilstm_theano.errors import UserError
 

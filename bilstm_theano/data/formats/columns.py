@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, takewhile
 
-from bilstm_theano.data.entity_tags import sentences_of
 from bilstm_theano.data.examples import (
     Example,
     Source,
@@ -24,7 +23,8 @@ from bilstm_theano.data.tables.column_choice import (
     tag_comes_first,
 )
 from bilstm_theano.data.tables.header import is_header
-from bilstm_theano.data.tag_spelling import span_types
+from bilstm_theano.data.tagging.entity_tags import sentences_of
+from bilstm_theano.data.tagging.spelling import span_types
 from bilstm_theano.data.text.cutting import is_unspaced
 from bilstm_theano.errors import UserError
 

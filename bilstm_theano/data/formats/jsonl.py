@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from bilstm_theano.data.entities import holds_entities
 from bilstm_theano.data.examples import fault
 from bilstm_theano.data.reading import DataFile
 from bilstm_theano.data.tables.header import plain_name, usual_names
 from bilstm_theano.data.tables.table import Table, table_of_records
+from bilstm_theano.data.tagging.entities import holds_entities
 
 _OFFSETS = re.compile(r'"(start|ent|span)\w*"\s*:|\[\s*\[\s*\d')
 

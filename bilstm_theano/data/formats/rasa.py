@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from bilstm_theano.data.entities import Entity
 from bilstm_theano.data.examples import shorten
 from bilstm_theano.data.reading import DataFile
 from bilstm_theano.data.tables.table import Table
+from bilstm_theano.data.tagging.entities import Entity
 
 _MARKUP = re.compile(
     r"\[([^\[\]]+)\](?:\(([^():]+)(?::[^()]*)?\)"  # [NYC](city) or [NYC](city:New York)

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import accumulate
 
-from bilstm_theano.data.entities import Entity
 from bilstm_theano.data.examples import Example, Source, fault, mostly, peek, shorten, split_tokens
 from bilstm_theano.data.reading import DataFile
-from bilstm_theano.data.tag_spelling import are_bare_types
+from bilstm_theano.data.tagging.entities import Entity
+from bilstm_theano.data.tagging.spelling import are_bare_types
 from bilstm_theano.data.text.cutting import is_unspaced
 
 # The share of items that must be pairs. Tags such as B_LOC make half of a file of columns look so.

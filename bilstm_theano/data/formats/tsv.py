@@ -9,7 +9,7 @@ from bilstm_theano.data.formats import csv
 from bilstm_theano.data.reading import DataFile
 from bilstm_theano.data.tables.header import has_usual_names
 from bilstm_theano.data.tables.table import Row, Table, table_of_cells
-from bilstm_theano.data.tag_spelling import span_types
+from bilstm_theano.data.tagging.spelling import span_types
 
 _QUOTED_CELL = re.compile(r'(?<![^\t])"[^"]*(?:""[^"]*)*"(?![^\t])')
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from bilstm_theano.data.examples import Example, Source, fault
 from bilstm_theano.data.reading import DataFile
-from bilstm_theano.data.series.cells import as_numbers
+from bilstm_theano.data.series.number_cells import as_numbers
 
 _STAMPED = re.compile(r"\([^()]*,([^(),]*)\)")  # (time,value)
 

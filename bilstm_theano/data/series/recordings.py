@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from bilstm_theano.data.examples import Example, Source, is_empty
-from bilstm_theano.data.series.table import NumberTable
+from bilstm_theano.data.series.number_table import NumberTable
 
 
 def examples_of_numbers(table: NumberTable) -> Source:

@@ -9,8 +9,8 @@ import numpy as np
 
 from bilstm_theano.data.examples import is_list, shorten
 from bilstm_theano.data.reading import Reading
-from bilstm_theano.data.series.cells import are_fractions, as_numbers, has_decimal_commas
 from bilstm_theano.data.series.clock import formats_of
+from bilstm_theano.data.series.number_cells import are_fractions, as_numbers, has_decimal_commas
 from bilstm_theano.data.series.style import NumericStyle
 from bilstm_theano.data.tables.column_choice import asked
 from bilstm_theano.data.tables.header import plain_name, usual_names

@@ -9,8 +9,8 @@ from bilstm_theano.data.examples import Example, Source, fault, shorten
 from bilstm_theano.data.numbers import parse_series
 from bilstm_theano.data.reading import Reading
 from bilstm_theano.data.series.clock import find_clock, ticks_of
+from bilstm_theano.data.series.number_table import NumberTable
 from bilstm_theano.data.series.style import Clock, NumericStyle
-from bilstm_theano.data.series.table import NumberTable
 from bilstm_theano.data.tables.column_choice import asked
 from bilstm_theano.errors import UserError
 from bilstm_theano.terminal import note

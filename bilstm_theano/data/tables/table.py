@@ -1,6 +1,11 @@
 """A table, from rows of cells under a header or from records with keys."""
 
+import ast
+import json
+import re
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -11,6 +16,8 @@ from bilstm_theano.data.tables.header import is_header
 Row = tuple[int, list[Any]]  # the line where it starts, and its cells; none in an empty row
 
 _MOST_TITLE_ROWS = 10
+_ITEM = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|-?\d++"""
+_FLAT_LIST = re.compile(rf"\[(?:\s*+(?:{_ITEM})\s*+,?+)*+\s*\]")
 
 
 class Table(NamedTuple):
@@ -105,3 +112,19 @@ def _fitted(
         else:
             yield number, cells and cells + [""] * (width - len(cells))
     report_lines(name, "skipped a repeated header", repeated)
+
+
+def unprinted(cell: Any) -> Any:
+    """The list that pandas or NumPy printed into a cell, or else the cell. Nothing is run."""
+    if not isinstance(cell, str) or cell[:1] + cell[-1:] != "[]":
+        return cell
+    with suppress(ValueError, RecursionError):
+        return json.loads(cell)
+    # NumPy leaves out the commas.
+    text = f"[{','.join(re.findall(_ITEM, cell))}]" if _FLAT_LIST.fullmatch(cell) else cell
+    with (
+        suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        return ast.literal_eval(text)
+    return cell

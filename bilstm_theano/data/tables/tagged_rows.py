@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from bilstm_theano.data.entities import LIST_KEYS, holds_entities
 from bilstm_theano.data.examples import Example, is_empty, is_list, mostly, split_tags
 from bilstm_theano.data.reading import Reading
-from bilstm_theano.data.tables.cells import unprinted
 from bilstm_theano.data.tables.column_choice import asked, asked_columns
 from bilstm_theano.data.tables.header import plain_name, usual_names
-from bilstm_theano.data.tables.table import Row
+from bilstm_theano.data.tables.table import Row, unprinted
+from bilstm_theano.data.tagging.entities import LIST_KEYS, holds_entities
 
 _SENTENCE_NUMBER = re.compile("sent(ence)?(id|idx|no|number)?")
 

@@ -5,15 +5,14 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
+from bilstm_theano.data.building.labels import check_not_amounts
 from bilstm_theano.data.examples import Example, Source, is_empty, is_list, peek, report_lines
-from bilstm_theano.data.labels import check_not_amounts
 from bilstm_theano.data.reading import Reading
-from bilstm_theano.data.series.cells import is_missing
+from bilstm_theano.data.series.number_cells import is_missing
 from bilstm_theano.data.series.style import NumericStyle
-from bilstm_theano.data.tables.cells import unprinted
 from bilstm_theano.data.tables.column_choice import choose_columns
 from bilstm_theano.data.tables.header import plain_name
-from bilstm_theano.data.tables.table import Row, Table
+from bilstm_theano.data.tables.table import Row, Table, unprinted
 from bilstm_theano.data.tables.tagged_rows import entity_columns, tagged_examples, token_rows
 
 _LIST_OF_REFERENCES = ("refs", "references")

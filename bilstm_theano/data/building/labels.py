@@ -20,7 +20,7 @@ from bilstm_theano.data.examples import (
     split_tokens,
 )
 from bilstm_theano.data.reading import Reading
-from bilstm_theano.data.series.cells import are_fractions, as_number
+from bilstm_theano.data.series.number_cells import are_fractions, as_number
 from bilstm_theano.data.text.cutting import normalized
 from bilstm_theano.errors import UserError
 

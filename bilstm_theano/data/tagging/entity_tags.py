@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
-from bilstm_theano.data.entities import Entity, entities_in, holds_entities
 from bilstm_theano.data.examples import (
     Example,
     Source,
@@ -18,8 +17,9 @@ from bilstm_theano.data.examples import (
     report_lines,
     split_tags,
 )
-from bilstm_theano.data.offsets import Annotated, counting_of, located
 from bilstm_theano.data.reading import Reading
+from bilstm_theano.data.tagging.entities import Entity, entities_in, holds_entities
+from bilstm_theano.data.tagging.offsets import Annotated, counting_of, located
 from bilstm_theano.data.text.cutting import TextStyle, is_unspaced
 from bilstm_theano.data.text.sentences import sentence_offsets
 from bilstm_theano.errors import UserError

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from itertools import accumulate
 
-from bilstm_theano.data.entities import Entity
 from bilstm_theano.data.examples import shorten
 from bilstm_theano.data.reading import Reading
+from bilstm_theano.data.tagging.entities import Entity
 from bilstm_theano.data.text.cutting import UNSPACED
 from bilstm_theano.errors import UserError
 

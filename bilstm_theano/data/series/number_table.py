@@ -9,8 +9,8 @@ import numpy as np
 
 from bilstm_theano.data.examples import fault, is_empty, peek, report_lines, shorten
 from bilstm_theano.data.reading import Reading
-from bilstm_theano.data.series.cells import LARGEST, as_number, as_numbers
 from bilstm_theano.data.series.clock import as_times, formats_of
+from bilstm_theano.data.series.number_cells import LARGEST, as_number, as_numbers
 from bilstm_theano.data.series.roles import Roles, find_roles
 from bilstm_theano.data.series.style import NumericStyle
 from bilstm_theano.data.tables.table import Row, Table

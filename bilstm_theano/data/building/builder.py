@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from bilstm_theano.data import limits
+from bilstm_theano.data.building.describe import describe, report_doubts
+from bilstm_theano.data.building.labels import LabelRules, check_not_amounts
+from bilstm_theano.data.building.running_text import running_corpus
 from bilstm_theano.data.corpus import Corpus, Frames, SequencesBuilder, offsets_of
-from bilstm_theano.data.describe import describe, report_doubts
-from bilstm_theano.data.entity_tags import with_tags
 from bilstm_theano.data.examples import (
     Example,
     Source,
@@ -26,7 +27,6 @@ from bilstm_theano.data.examples import (
     peek,
     report_lines,
 )
-from bilstm_theano.data.labels import LabelRules, check_not_amounts
 from bilstm_theano.data.numbers import (
     are_frames,
     is_vector,
@@ -35,13 +35,13 @@ from bilstm_theano.data.numbers import (
     parse_vector,
 )
 from bilstm_theano.data.reading import Reading
-from bilstm_theano.data.running import running_corpus
 from bilstm_theano.data.series.long_recordings import has_each_position
 from bilstm_theano.data.series.style import NumericStyle
 from bilstm_theano.data.series.windows import forecast_corpus
-from bilstm_theano.data.tag_spelling import check_not_numbers, in_one_scheme, respelled
+from bilstm_theano.data.tagging.entity_tags import with_tags
+from bilstm_theano.data.tagging.spelling import check_not_numbers, in_one_scheme, respelled
+from bilstm_theano.data.text.choosing_symbols import style_of_texts, style_of_tokens, with_outputs
 from bilstm_theano.data.text.cutting import TextStyle
-from bilstm_theano.data.text.style import style_of_texts, style_of_tokens, with_outputs
 from bilstm_theano.errors import UserError
 
 Input = tuple[Reading, Source]

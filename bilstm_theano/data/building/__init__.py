@@ -1,0 +1,1 @@
+"""From examples to a checked `Corpus`, and what is said of it."""
