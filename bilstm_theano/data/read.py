@@ -76,10 +76,10 @@ def read_file(file: DataFile) -> Source | Table:
         module = import_module(f"bilstm_theano.data.formats.{name.replace('-', '_')}")
         if name == told if told and format.is_text else module.recognises(file):
             if wanted.target not in format.targets:
-                cause = (
-                    f"the format {name} has no {wanted.target}, which --task {wanted.task} needs"
+                raise file.error(
+                    f"the format {name} has no {wanted.target}, which --task {wanted.task} needs; "
+                    "give another --task or --format"
                 )
-                raise file.error(f"{cause}; give another --task or --format")
             return module.read(file)
     if not file.filled:
         raise file.error("there are no examples in it")

@@ -4,9 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 from bilstm_theano.data.examples import mostly, peek, shorten
 from bilstm_theano.data.read_options import ReadOptions
@@ -74,13 +72,6 @@ class DataFile(Reading):
 
     def mostly_has(self, pattern: str) -> bool:
         return mostly(map(re.compile(pattern).search, self.filled))
-
-    def library(self, module: str, extra: str) -> Any:
-        """A library that only this file's format needs."""
-        try:
-            return import_module(module)
-        except ImportError:
-            raise self.error(f'reading it needs: pip install "bilstm-theano[{extra}]"') from None
 
     @cached_property
     def _peeked(self) -> tuple[list[str], Iterator[str]]:

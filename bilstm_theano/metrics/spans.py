@@ -81,6 +81,15 @@ def spans(tags: Sequence[str], scheme: str) -> list[Span]:
     return found
 
 
+def bio_tags(found: Iterable[tuple[str, int, int]], length: int) -> list[str]:
+    """A sentence's tags from its spans: the inverse of `spans`."""
+    tags = ["O"] * length
+    for kind, start, end in found:
+        ending = f"-{kind}" if kind else ""
+        tags[start:end] = [("I" if i > start else "B") + ending for i in range(start, end)]
+    return tags
+
+
 def well_formed_spans(tags: Sequence[str], scheme: str) -> list[Span]:
     """Only those that are written as the scheme demands: seqeval's strict mode. IOE is IOE2."""
     found: list[Span] = []

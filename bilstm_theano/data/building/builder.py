@@ -129,9 +129,8 @@ class _Builder:
         if self.target == "labels":
             check_not_amounts(reading, [example.target for example in sample])
         elif self.target == "tags" and self.input_kind == "frames":
-            check_not_amounts(
-                reading, [t for x in sample[:20] if is_list(x.target) for t in x.target]
-            )
+            tags = [tag for each in sample[:20] if is_list(each.target) for tag in each.target]
+            check_not_amounts(reading, tags)
         self.amounts: list[np.ndarray] = []
         is_aligned = reading.wanted.inputs == "text"
         self.max_length = limits.MAX_OUTPUT_LENGTH if is_aligned else limits.MAX_SEQUENCE_LENGTH

@@ -14,17 +14,7 @@ _NOT_DATA = re.compile(
     r"(readme|licen[sc]e)(\..*)?|thumbs\.db|desktop\.ini|__macosx|~\$.*|.*~|.*\.bak", re.IGNORECASE
 )
 _SPLIT_NAMES = {"train", "trainset", "dev", "devset", "valid", "val", "test", "testset"}
-_TABLE_SUFFIXES = (
-    ".csv",
-    ".tsv",
-    ".json",
-    ".jsonl",
-    ".conllu",
-    ".npz",
-    ".npy",
-    ".parquet",
-    ".xlsx",
-)
+_TABLE_SUFFIX = re.compile(r"\.([ct]sv|jsonl?|conllu|np[yz]|parquet|xlsx)")
 
 
 def recognises(file: DataFile) -> bool:
@@ -33,7 +23,7 @@ def recognises(file: DataFile) -> bool:
     # One class among several may well be called train_ticket.
     splits = [_SPLIT_NAMES.intersection(re.split("[._-]", name.lower())) for name in entries]
     holds_splits = len(set().union(*splits)) > 1 or 2 * sum(map(bool, splits)) >= len(entries)
-    holds_tables = any(plain_suffix(path) in _TABLE_SUFFIXES for path in entries.values())
+    holds_tables = any(_TABLE_SUFFIX.fullmatch(plain_suffix(path)) for path in entries.values())
     is_grouped = not holds_splits and (_has_folders(file) or not holds_tables)
     return is_grouped and file.wanted.label_side is not None
 

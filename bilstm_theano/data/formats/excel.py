@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from bilstm_theano.data.reading import DataFile
 from bilstm_theano.data.tables.table import Row, Table, table_of_cells
 from bilstm_theano.data.text.lines import open_bytes
+from bilstm_theano.errors import needing_extra
 from bilstm_theano.terminal import note
 
 
@@ -18,7 +19,8 @@ def read(file: DataFile) -> Table:
 
 
 def rows(file: DataFile) -> Iterator[Row]:
-    calamine = file.library("python_calamine", extra="excel")
+    with needing_extra("excel", f"{file.name}: reading it"):
+        import python_calamine as calamine
     with open_bytes(file.path) as stream:
         data = io.BytesIO(stream.read())
     try:
@@ -30,6 +32,6 @@ def rows(file: DataFile) -> Iterator[Row]:
         raise file.error(f"not a spreadsheet, or damaged ({error})") from None
     if sheet and len(book.sheet_names) > 1:
         note(f"{file.name}: of its {len(book.sheet_names)} sheets, only {sheet.name!r} is read")
-    for number, row in enumerate(cells, sheet.start[0] + 1 if sheet else 1):
+    for number, row in enumerate(cells, sheet.start[0] + 1 if sheet and sheet.start else 1):
         # A sheet keeps every number as a float.
         yield number, [str(c).removesuffix(".0") if isinstance(c, float) else str(c) for c in row]

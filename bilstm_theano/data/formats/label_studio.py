@@ -39,7 +39,6 @@ def _answers(results: list[Any], file: DataFile) -> dict[str, Any]:
     if file.wanted.target == "tags":
         return {"entities": [value for value in values if value.get("labels")]}
     if file.wanted.target == "outputs":
-        return {
-            "references": [text for v in values if "start" not in v for text in v.get("text", [])]
-        }
+        texts = [text for v in values if "start" not in v for text in v.get("text", [])]
+        return {"references": texts}
     return {"label": [choice for value in values for choice in value.get("choices", [])]}

@@ -21,21 +21,17 @@ def read_memory(data: Any, reading: Reading) -> Source | Table:
     wanted = reading.wanted
     if wanted.inputs == "running":
         return running_lines(_lines_of(data, reading))
-    shape = f"({', '.join(wanted.sides)})"
-    if wanted.inputs == "series" and hasattr(data, "to_frame"):  # a pandas series
+    shape, is_series = f"({', '.join(wanted.sides)})", wanted.inputs == "series"
+    if is_series and hasattr(data, "to_frame"):  # a pandas series
         data = data.to_frame(data.name or "value")
     if hasattr(data, "columns") and hasattr(data, "notna"):  # a pandas frame
-        if wanted.inputs == "series" and data.index.dtype.kind in "MO":  # its index is the time
+        if is_series and data.index.dtype.kind in "MO":  # its index is the time
             data = data.reset_index(names=data.index.name or "time")
         data = data.astype(object).where(data.notna(), None).to_dict("records")
-    if isinstance(data, Mapping) and (
-        wanted.inputs == "series" or has_usual_names(list(map(str, data)), wanted)
-    ):
+    if isinstance(data, Mapping) and (is_series or has_usual_names(list(map(str, data)), wanted)):
         columns = _rows(tuple(data.values()), reading)
         data = [dict(zip(data, row, strict=True)) for row in columns]
-    if wanted.inputs == "series" and not (
-        is_list(data) and len(data) and isinstance(data[0], Mapping)
-    ):
+    if is_series and not (is_list(data) and len(data) and isinstance(data[0], Mapping)):
         return series_of_arrays(data, reading)
     if isinstance(data, Mapping):
         if "x" in data and np.ndim(next(iter(data["x"]), 0)) == 2:
@@ -81,10 +77,8 @@ def _is_one_recording(data: tuple[Any, ...], reading: Reading) -> bool:
 
 
 def _rows(columns: tuple[Any, ...], reading: Reading) -> Iterator[Any]:
-    if (
-        len(sizes := {len(each) if _is_collection(each) else 0 for each in columns}) > 1
-        or 0 in sizes
-    ):
+    sizes = {len(each) if _is_collection(each) else 0 for each in columns}
+    if len(sizes) > 1 or 0 in sizes:
         raise reading.error(f"its columns are empty or differ in length: {sorted(sizes)}")
     return zip(*columns, strict=True)
 

@@ -7,6 +7,7 @@ from typing import Any
 from bilstm_theano.data.reading import DataFile
 from bilstm_theano.data.tables.table import Table, table_of_records
 from bilstm_theano.data.text.lines import open_bytes
+from bilstm_theano.errors import needing_extra
 
 
 def recognises(file: DataFile) -> bool:
@@ -18,8 +19,8 @@ def read(file: DataFile) -> Table:
 
 
 def records(file: DataFile) -> Iterator[dict[str, Any]]:
-    arrow = file.library("pyarrow", extra="parquet")
-    parquet = file.library("pyarrow.parquet", extra="parquet")
+    with needing_extra("parquet", f"{file.name}: reading it"):
+        from pyarrow import ArrowException, parquet
     with open_bytes(file.path) as stream:
         try:
             table = parquet.ParquetFile(stream)
@@ -29,7 +30,7 @@ def records(file: DataFile) -> Iterator[dict[str, Any]]:
             for batch in table.iter_batches(use_threads=False):
                 for record in batch.to_pylist():
                     yield record | {key: _named(record.get(key), names[key]) for key in names}
-        except (arrow.ArrowException, ValueError, OverflowError) as error:
+        except (ArrowException, ValueError, OverflowError) as error:
             raise file.error(f"not a Parquet file, or damaged ({error})") from None
 
 

@@ -7,6 +7,7 @@ from bilstm_theano.data.examples import shorten
 from bilstm_theano.data.reading import DataFile
 from bilstm_theano.data.tables.table import Table
 from bilstm_theano.data.tagging.entities import Entity
+from bilstm_theano.errors import needing_extra
 
 _MARKUP = re.compile(
     r"\[([^\[\]]+)\](?:\(([^():]+)(?::[^()]*)?\)"  # [NYC](city) or [NYC](city:New York)
@@ -37,23 +38,18 @@ def _from_markdown(file: DataFile) -> Iterator[tuple[str, str]]:
 
 
 def _from_yaml(file: DataFile) -> Iterator[tuple[str, str]]:
-    yaml = file.library("yaml", "rasa")
-
+    with needing_extra("rasa", f"{file.name}: reading it"):
+        import yaml
     try:
         # This loader builds only text, lists and dictionaries: the intent `no` is not False.
         for block in yaml.load("\n".join(file.lines), yaml.BaseLoader)["nlu"]:
             examples = block.get("examples", []) if "intent" in block else []
             if isinstance(examples, str):
-                examples = [
-                    _item(file, line)
-                    for line in examples.split("\n")
-                    if line.strip()[:1] not in ("", "#")
-                ]
+                lines = (x for x in examples.split("\n") if x.strip()[:1] not in ("", "#"))
+                examples = [_item(file, line) for line in lines]
             for each in examples:
-                yield (
-                    block["intent"].strip(),
-                    (each if isinstance(each, str) else each["text"]).strip(),
-                )
+                text = each if isinstance(each, str) else each["text"]
+                yield block["intent"].strip(), text.strip()
     except (yaml.YAMLError, RecursionError) as error:
         raise file.error(f"broken YAML: {error}") from None
     except (KeyError, TypeError, AttributeError):

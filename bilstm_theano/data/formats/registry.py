@@ -4,13 +4,7 @@ from typing import NamedTuple
 
 
 class Format(NamedTuple):
-    targets: tuple[str, ...] = (
-        "tags",
-        "labels",
-        "outputs",
-        "numbers",
-        "future",
-    )
+    targets: tuple[str, ...] = ("tags", "labels", "outputs", "numbers", "future")
     is_text: bool = True  # Other formats go by a file's name, whatever --format says.
 
 

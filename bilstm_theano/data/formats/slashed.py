@@ -38,9 +38,8 @@ def _mark(file: DataFile) -> str | None:
     items = [item for line in file.filled[:500] if line[0] != "#" for item in split_tokens(line)]
     for mark, share in _LEAST_SHARE.items():
         pairs = (item.rpartition(mark) for item in items)
-        if sum(bool(word and re.fullmatch(r"\D+", tag)) for word, _, tag in pairs) > share * len(
-            items
-        ):
+        n_pairs = sum(bool(word and re.fullmatch(r"\D+", tag)) for word, _, tag in pairs)
+        if n_pairs > share * len(items):
             return mark
     return None
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -90,14 +90,10 @@ def read_numbers(table: Table, reading: Reading) -> NumberTable | Table:
     def titles(columns: list[int]) -> tuple[str, ...]:
         return tuple(names[i] for i in columns) if names else ()
 
-    def listed(columns: Iterable[int]) -> str:
-        listing = [repr(names[i]) if names else str(i + 1) for i in columns]
-        return ", ".join(listing if len(listing) <= 8 else [*listing[:3], "...", listing[-1]])
-
     uses = {"numbers": roles.inputs, "target": roles.targets, "id": roles.id, "time": roles.time}
-    layout = table.layout + "".join(f", {k} in {listed(v)}" for k, v in uses.items() if v)
-    if unused := sorted(set(range(len(cells[0]))).difference(*uses.values())):
-        layout += f" (not used: {listed(unused)})"
+    table = table._replace(names=names)
+    layout = table.layout + "".join(f", {k} in {table.listed(v)}" for k, v in uses.items() if v)
+    layout += table.not_used(len(cells[0]), chain(*uses.values()))
     style = NumericStyle(titles(roles.inputs), titles(roles.targets), time=titles(roles.time))
     style = replace(style, id=next(iter(titles(roles.id)), None))
     chunks = iter(lambda: list(islice(filled, _ROWS_AT_ONCE)), [])
@@ -145,10 +141,8 @@ def _names_numbers(rows: list[list[Any]]) -> bool:
     if len(rows) < 2:
         return False
     first, *later = rows[:20]
-    counted = [str(cell) for cell in first if str(cell).isdigit()]
-    if len(counted) > 3 and list(map(int, counted)) == [
-        *range(int(counted[0]), int(counted[0]) + len(counted))
-    ]:
+    counted = [int(str(cell)) for cell in first if str(cell).isdecimal()]
+    if len(counted) > 3 and all(a + 1 == b for a, b in pairwise(counted)):
         return True
     return any(
         as_number(cell, True) is None

@@ -97,7 +97,6 @@ def find_roles(
 
 
 def _as_in_training(columns: _Columns, like: NumericStyle) -> Roles:
-
     def found(names: Sequence[str]) -> list[int]:
         if absent := [name for name in names if plain_name(name) not in columns.plain]:
             raise columns.error(f"it lacks the column {absent[0]!r}, which training had")
@@ -106,11 +105,8 @@ def _as_in_training(columns: _Columns, like: NumericStyle) -> Roles:
             columns.names.index(x) if x in columns.names else columns.named([x])[0] for x in names
         ]
 
-    targets = (
-        (columns.asked("target_column") or found(like.targets))
-        if columns.reading.is_labelled
-        else []
-    )
+    is_labelled = columns.reading.is_labelled
+    targets = (columns.asked("target_column") or found(like.targets)) if is_labelled else []
     roles = Roles(found(like.inputs), targets, columns.named([like.id]), columns.named(like.time))
     _find_keys(columns, roles)
     return roles
@@ -137,9 +133,8 @@ def _parts_the_time(columns: _Columns, i: int, time: list[int]) -> bool:
     times = list(zip(*(map(str, columns.cells[each]) for each in time), strict=True))
     if 3 * len(set(times)) > 2 * len(times) or are_fractions(columns.numbers[i]):
         return False
-    return columns.recurs(i) and len({*zip(map(str, columns.cells[i]), times, strict=True)}) == len(
-        times
-    )
+    pairs = set(zip(map(str, columns.cells[i]), times, strict=True))
+    return columns.recurs(i) and len(pairs) == len(times)
 
 
 def _find_time(columns: _Columns, free: list[int]) -> list[int]:
@@ -205,9 +200,8 @@ def _find_target(columns: _Columns, roles: Roles) -> list[int]:
     wanted, free = columns.reading.wanted, _free(columns, roles)
     usual = [name for name in usual_names(wanted)[1] if name != "y"]
     is_axis = {"x", "y"} <= set(columns.plain)
-    if named := [
-        i for i in columns.named([*usual, *_TARGETS, None if is_axis else "y"]) if i in free
-    ]:
+    names = [*usual, *_TARGETS, None if is_axis else "y"]
+    if named := [i for i in columns.named(names) if i in free]:
         return named[:1]
     if wanted.target == "numbers":
         return []

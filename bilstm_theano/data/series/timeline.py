@@ -26,14 +26,12 @@ class Timeline(NamedTuple):
 
 def timelines(table: NumberTable) -> tuple[dict[str, Timeline], Clock | None]:
     """One for each id. Disorder, repeated times and gaps are mended and reported."""
-    if not table.dates:
-        is_row_number = len(set(table.ids)) == len(table.ids)
-        found = (replace(table, ids=[]) if is_row_number else table).recordings().items()
-        return {
-            k: Timeline(table.inputs[v], np.arange(-len(v), 0.0), v[-1]) for k, v in found
-        }, None
-    if len(set(table.ids)) == len(table.ids):
+    if len(set(table.ids)) == len(table.ids):  # they only number the rows
         table = replace(table, ids=[])
+    if not table.dates:
+        found = table.recordings().items()
+        lines = {k: Timeline(table.inputs[v], np.arange(-len(v), 0.0), v[-1]) for k, v in found}
+        return lines, None
     times, format = table.times()
     recordings = table.in_order(times)
     distinct = [np.unique(times[rows]) for rows in recordings.values()]

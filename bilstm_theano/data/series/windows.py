@@ -106,9 +106,8 @@ def split_by_time(corpus: Corpus) -> tuple[Corpus, Corpus]:
             f"the series is too short to hold out its end with --horizon {future.lengths[0]}; "
             "give a shorter one, more rows, or --dev"
         )
-    return corpus.take(np.flatnonzero(ends < cut)), thinned(
-        corpus.take(np.flatnonzero(begins >= cut))
-    )
+    train, dev = (corpus.take(np.flatnonzero(side)) for side in (ends < cut, begins >= cut))
+    return train, thinned(dev)
 
 
 def continuing(later: Corpus, earlier: Corpus, name: str) -> Corpus:
@@ -128,10 +127,8 @@ def continuing(later: Corpus, earlier: Corpus, name: str) -> Corpus:
             new = own.ticks > old.ticks[-1]
             if style.clock.unit == "rows" or own.ticks[new][0] == old.ticks[-1] + 1:
                 values = np.concatenate([old.values, own.values[new]])
-                own, first = (
-                    _Series(own.id, values, np.r_[old.ticks, own.ticks[new]]),
-                    len(old.ticks),
-                )
+                own = _Series(own.id, values, np.r_[old.ticks, own.ticks[new]])
+                first = len(old.ticks)
             else:
                 first = max(first, int(new.argmax()))
         series.append(own)

@@ -51,9 +51,8 @@ def is_header(
     options, names = reading.options, set(map(plain_name, row)) - {""}
     if options.header is not None:
         return options.header
-    if names.intersection(map(plain_name, options.column_names())) or has_usual_names(
-        row, reading.wanted
-    ):
+    is_asked_for = names.intersection(map(plain_name, options.column_names()))
+    if is_asked_for or has_usual_names(row, reading.wanted):
         return True
     if len(later) < 3 or any(len(cell) > 30 or _is_numeric(cell) for cell in row):
         return False
@@ -62,10 +61,8 @@ def is_header(
     columns = [(cell, seen) for cell, seen in zip(row, below, strict=False) if cell]
     if any(any(seen) and all(map(_is_numeric, filter(None, seen))) for _, seen in columns):
         return True
-    many, known = (
-        len(later) >= _MANY_ROWS,
-        any(map(names.intersection, usual_names(reading.wanted))),
-    )
+    many = len(later) >= _MANY_ROWS
+    known = any(map(names.intersection, usual_names(reading.wanted)))
     new_label = reading.wanted.inputs != "text" and any(
         cell not in seen and len(seen) > 1 and _recur(seen) for cell, seen in columns
     )

@@ -26,6 +26,15 @@ class Table(NamedTuple):
     rows: Iterable[Row]  # all of one width, apart from empty ones
     unit: str = "line"  # what a row's number counts
 
+    def listed(self, columns: Iterable[int]) -> str:
+        """For a message: by their names, or else their numbers."""
+        listing = [repr(self.names[i]) if self.names else str(i + 1) for i in columns]
+        return ", ".join(listing if len(listing) <= 8 else [*listing[:3], "...", listing[-1]])
+
+    def not_used(self, width: int, used: Iterable[int]) -> str:
+        unused = sorted(set(range(width)).difference(used))
+        return f" (not used: {self.listed(unused)})" if unused else ""
+
 
 def table_of_records(
     reading: Reading, layout: str, records: Iterable[tuple[int, Any]], unit: str

@@ -25,12 +25,10 @@ def entity_columns(
 
     def has_entities(i: int) -> bool:
         values = list(map(unprinted, columns[i]))
-        are_none = any(isinstance(v, list | dict) for v in values) and not any(
-            map(_is_filled, values)
-        )
-        return any(map(holds_entities, values)) or (
-            are_none and plain[i] in (*LIST_KEYS, "label", "labels")
-        )
+        is_nested = any(isinstance(value, list | dict) for value in values)
+        are_none = is_nested and not any(map(_is_filled, values))
+        is_named_so = plain[i] in (*LIST_KEYS, "label", "labels")
+        return any(map(holds_entities, values)) or (are_none and is_named_so)
 
     def has_tags(i: int) -> bool:
         listed = any(is_list(cell) and len(cell) for cell in map(unprinted, columns[i]))
@@ -64,9 +62,7 @@ def tagged_examples(
         numbered = [i for i, name in others.items() if _SENTENCE_NUMBER.fullmatch(name)][:1]
         return token_rows(rows, [word, tag, *features], numbered), features + numbered
     intent = [i for i, name in others.items() if name in ("intent", "label")]
-    intent = [i for i in intent if not mostly(is_list(row[i]) and are_entities for row in cells)][
-        :1
-    ]
+    intent = [i for i in intent if not (are_entities and mostly(is_list(x[i]) for x in cells))][:1]
     converted = [i for i, name in others.items() if name == "tokenfeatures" and not features]
 
     def example(number: int, row: list[Any]) -> Example:

@@ -36,11 +36,8 @@ def examples_of(table: Table, reading: Reading, condition_columns: Sequence[str]
 
     used = inputs + targets
     answers = [i for i, name in enumerate(names) if name == "answer" and i not in used]
-    if (
-        answers
-        and any(str(row[answers[0]]) == "accept" for row in cells)
-        and not reading.options.verbatim
-    ):
+    is_reviewed = any(str(row[i]) == "accept" for i in answers[:1] for row in cells)
+    if is_reviewed and not reading.options.verbatim:
         rows = _accepted(reading, table, rows, answers[0])
         used += answers
     if wanted.target == "tags":
@@ -49,32 +46,19 @@ def examples_of(table: Table, reading: Reading, condition_columns: Sequence[str]
         used += more
     elif wanted.target == "numbers" and len(used) == 2 and _has_token_rows(sample, inputs[0]):
         examples = token_rows(rows, used, [])
-    elif wanted.target == "numbers":
-        examples = (
-            Example(number, _input(reading, row, inputs), _numbers(row, targets))
-            for number, row in rows
-            if row
-        )
-    elif wanted.target == "labels":
-        if reading.options.target_column is None and not reading.like:
-            _check_labels_recur(reading, [unprinted(row[targets[0]]) for row in cells])
-        columns = {i: table.names[i] if names else str(i + 1) for i in targets}
-        examples = (
-            Example(number, _input(reading, row, inputs), _labels(reading, row, columns))
-            for number, row in rows
-            if row
-        )
     else:
-        listed = bool(names) and names[targets[0]] in _LIST_OF_REFERENCES
-        examples = _pairs(reading, rows, inputs, targets, listed)
+        if wanted.target == "labels" and reading.options.target_column is None and not reading.like:
+            _check_labels_recur(reading, [unprinted(row[targets[0]]) for row in cells])
+        columns = [table.names[i] if names else str(i + 1) for i in targets]
+        examples = (
+            Example(number, _input(reading, row, inputs), target)
+            for number, row in rows
+            if row
+            for target in _targets(reading, columns, [row[i] for i in targets])
+        )
 
-    def titles(columns: Sequence[int]) -> str:
-        listing = [repr(table.names[i]) if names else str(i + 1) for i in columns]
-        return ", ".join(listing if len(listing) <= 6 else [*listing[:3], "...", listing[-1]])
-
-    layout = f"{table.layout}, input in column {titles(inputs)} and target in {titles(targets)}"
-    if unused := sorted(set(range(len(cells[0]))) - set(used)):
-        layout += f" (not used: {titles(unused)})"
+    layout = f"{table.layout}, input in column {table.listed(inputs)} and target in "
+    layout += table.listed(targets) + table.not_used(len(cells[0]), used)
     order = tuple(table.names[i] for i in inputs) if is_vector else ()
     has_features = wanted.target == "tags" and not entities
     source = Source(layout, examples, table.unit, targets[0] < inputs[0], order, has_features)
@@ -132,29 +116,22 @@ def _has_token_rows(sample: list[Row], column: int) -> bool:
     return len(runs) > 2 and 2 * len(runs) <= len(tokens) and " " not in "".join(tokens)
 
 
-def _numbers(row: list[Any], targets: list[int]) -> Any:
-    cells = [None if is_missing(row[i]) else row[i] for i in targets]
-    return cells[0] if len(cells) == 1 else cells
+def _targets(reading: Reading, names: list[str], cells: list[Any]) -> list[Any]:
+    """From a row's target columns: one target, or one for each of its references."""
+    if reading.wanted.target == "labels":
+        return [_labels(reading, names, cells)]
+    if reading.wanted.target == "numbers":
+        numbers = [None if is_missing(cell) else cell for cell in cells]
+        return numbers if len(numbers) == 1 else [numbers]
+    if is_list(cells[0]) and plain_name(names[0]) in _LIST_OF_REFERENCES:
+        cells = cells[0]
+    return [cell for cell in cells if not is_empty(cell)] or [None]
 
 
-def _labels(reading: Reading, row: list[Any], columns: dict[int, str]) -> Any:
+def _labels(reading: Reading, names: list[str], cells: list[Any]) -> Any:
     """Of several columns, each holds a label, or a flag that says whether its name is one."""
-    if len(columns) == 1:
-        [cell] = (row[i] for i in columns)
-        return cell if reading.options.verbatim else unprinted(cell)
-    filled = [(name, row[i]) for i, name in columns.items() if not is_empty(row[i])]
+    if len(cells) == 1:
+        return cells[0] if reading.options.verbatim else unprinted(cells[0])
+    filled = [(name, cell) for name, cell in zip(names, cells, strict=True) if not is_empty(cell)]
     flags = [(name, cell, _FLAGS.get(str(cell).lower())) for name, cell in filled]
     return [name if on else cell for name, cell, on in flags if on is not False] if filled else None
-
-
-def _pairs(
-    reading: Reading, rows: Iterable[Row], inputs: list[int], targets: list[int], listed: bool
-) -> Iterator[Example]:
-    """An example for each row, or for each of a row's references."""
-    for number, row in rows:
-        if row:
-            references = [row[i] for i in targets]
-            if listed and is_list(references[0]):
-                references = list(references[0])
-            for target in [given for given in references if not is_empty(given)] or [None]:
-                yield Example(number, _input(reading, row, inputs), target)

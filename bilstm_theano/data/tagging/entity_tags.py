@@ -2,7 +2,8 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -23,6 +24,7 @@ from bilstm_theano.data.tagging.offsets import Annotated, counting_of, located
 from bilstm_theano.data.text.cutting import TextStyle, is_unspaced
 from bilstm_theano.data.text.sentences import sentence_offsets
 from bilstm_theano.errors import UserError
+from bilstm_theano.metrics.spans import bio_tags
 
 _LONG_LINE = 100  # characters; a shorter one stays the example that its annotator saw
 _DROPPED = "dropped entities that are empty or overlap a longer one"
@@ -34,9 +36,8 @@ def with_tags(source: Source, reading: Reading) -> Iterator[Example]:
     sample, examples = peek(source.examples)
     of_texts = [example for example in sample if isinstance(example.input, str)]
     has_entities = any(holds_entities(example.target) for example in of_texts or sample)
-    if of_texts and (
-        has_entities or all(is_list(x.target) and not len(x.target) for x in of_texts)
-    ):
+    are_all_empty = all(is_list(x.target) and not len(x.target) for x in of_texts)
+    if of_texts and (has_entities or are_all_empty):
         return _of_characters(examples, of_texts, reading, source.unit)
     if has_entities:
         return _of_tokens(examples, reading, source.unit)
@@ -62,7 +63,7 @@ def _of_tokens(examples: Iterable[Example], reading: Reading, unit: str) -> Iter
                 )
         entities = _apart(given, size)
         dropped += [example.line] * (len(given) - len(entities))
-        yield example._replace(target=_tags(entities, list(pairwise(range(size + 1)))))
+        yield example._replace(target=bio_tags([(e.type, e.start, e.end) for e in entities], size))
     report_lines(reading.name, _DROPPED, dropped, unit)
 
 
@@ -89,7 +90,9 @@ def _of_characters(
         places = _split_at(entities, token_offsets(text, tokens))
         dropped += [example.line] * (len(given) - len(entities))
         split += [example.line] * (len(places) - len(tokens))
-        tokens, tags = [text[a:b] for a, b in places], _tags(entities, places)
+        tokens, starts = [text[a:b] for a, b in places], [start for start, _ in places]
+        at = partial(bisect_left, starts)  # from an offset to a token
+        tags = bio_tags([(e.type, at(e.start), at(e.end)) for e in entities], len(tokens))
         tagged = example._replace(input=tokens, target=tags, text=text)
         # An intent belongs to the whole text.
         yield from [tagged] if example.label is not None else sentences_of(tagged, _LONG_LINE)
@@ -161,11 +164,3 @@ def _split_at(entities: list[Entity], places: list[tuple[int, int]]) -> list[tup
         for (a, b), cuts in zip(places, inner, strict=True)
         for piece in pairwise([a, *cuts, b])
     ]
-
-
-def _tags(entities: list[Entity], places: Sequence[tuple[int, int]]) -> list[str]:
-    tags = ["O"] * len(places)
-    for start, end, kind, _ in entities:
-        first, stop = bisect_left(places, (start, 0)), bisect_left(places, (end, 0))
-        tags[first:stop] = [f"{'I' if i > first else 'B'}-{kind}" for i in range(first, stop)]
-    return tags

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from bilstm_theano.data.corpus import Sequences
 from bilstm_theano.data.examples import mostly
 from bilstm_theano.data.reading import DataFile, Reading
-from bilstm_theano.metrics.spans import detect_scheme, spans
+from bilstm_theano.metrics.spans import bio_tags, detect_scheme, spans
 
 _SPELLINGS = (
     re.compile(r"(?P<role>[BIMESLU])(?:[-_](?P<type>.+))?", re.IGNORECASE),
@@ -49,7 +49,9 @@ def in_one_scheme(parts: Sequence[Sequences], reading: Reading) -> Sequences:
     if "plain" not in schemes and not reading.options.verbatim:
         parts = list(_spelled_alike(parts))
     rows = (row for part in parts for row in part)
-    return Sequences.of(map(_as_bio, rows) if len(schemes) > 1 else rows)
+    if len(schemes) > 1:
+        rows = (bio_tags(spans(row, "BIO"), len(row)) for row in rows)
+    return Sequences.of(rows)
 
 
 def _spelled_alike(parts: Sequence[Sequences]) -> Iterator[Sequences]:
@@ -100,10 +102,3 @@ def _with_roles(row: list[str]) -> list[str]:
         "O" if tag in _OUTSIDE else f"{'I' if tag == before else 'B'}-{tag}"
         for before, tag in zip(["O", *row], row, strict=False)
     ]
-
-
-def _as_bio(row: list[str]) -> list[str]:
-    tags = ["O"] * len(row)
-    for kind, start, end in spans(row, "BIO"):
-        tags[start:end] = [f"B-{kind}".rstrip("-")] + [f"I-{kind}".rstrip("-")] * (end - start - 1)
-    return tags
