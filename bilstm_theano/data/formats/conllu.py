@@ -34,7 +34,7 @@ def _sentences(name: str, lines: Iterable[str], used: list[int]) -> Iterator[Exa
             if line.startswith("#"):
                 continue
             if not _LINE.fullmatch(line := line.strip()):
-                cause = "CoNLL-U has a word's number and 9 more columns, with tabs between them"
+                cause = "CoNLL-U has 10 columns with tabs between them, and the first is a number"
                 raise fault(name, number, f"{cause}; for another layout, give --format")
             # Ranges (1-2) and empty nodes (8.1) are not words.
             if (cells := line.split("\t"))[0].isdigit():
