@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> None:
     from bilstm_theano.model.model import load
 
     set_threads(args.threads)
-    model = load(args.model, args.cell, precision=args.precision or "float32")
+    model = load(args.model, args.cell, precision=args.precision)
     corpus = model.read(args.file, **given_options(args, ReadOptions))
     note(corpus.description)
     print_scores(model.task.evaluate(corpus, strict=args.strict), args.json)

@@ -22,5 +22,6 @@ def run(args: argparse.Namespace) -> None:
     from bilstm_theano.export.writing import export
     from bilstm_theano.model.model import load
 
-    n_checked = export(load(args.model, args.cell), args.out, args.overwrite)
+    model = load(args.model, args.cell, precision="float32")  # as ONNX Runtime computes
+    n_checked = export(model, args.out, args.overwrite)
     note(f"wrote {args.out}, whose predict.py agrees with the model on {n_checked} random inputs")

@@ -73,7 +73,7 @@ def add_answering(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from bilstm_theano.model.model import load
 
-    model = load(args.model, args.cell, precision=args.precision or "float32")
+    model = load(args.model, args.cell, precision=args.precision)
     answer_all(args, model, load(args.segmenter) if args.segmenter else None)
 
 

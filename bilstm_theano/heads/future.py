@@ -43,6 +43,7 @@ class Forecasted(Record):
 
 class Future(Head):
     part = "future"
+    shows_rounding = True
 
     def __init__(self, options: ModelOptions, style: TextStyle, schema: Schema):
         assert style.numeric is not None

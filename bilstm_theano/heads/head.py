@@ -110,6 +110,7 @@ class Head(ABC):
     part: ClassVar[str]  # of a corpus: what it predicts
     decodes_with: ClassVar[tuple[str, ...]] = ()  # the DecodeOptions that it can use
     reads_sentences = False  # or windows, one at a time, and then it needs `join`
+    shows_rounding: ClassVar[bool] = False  # its answers are numbers, so it answers in float32
     streams: ClassVar[bool] = False  # it can answer while its input is still arriving
 
     def __init__(self, options: ModelOptions, style: TextStyle, schema: Schema):

@@ -62,7 +62,7 @@ def written(number: float) -> str:
 
 class Numbers(Head):
     part = "numbers"
-    streams = True
+    streams = shows_rounding = True
 
     def __init__(self, options: ModelOptions, style: TextStyle, schema: Schema):
         super().__init__(options, style, schema)

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -36,13 +36,14 @@ class _Description:
     style: TextStyle
     schema: Schema
     cell_fingerprint: str | None = None  # of an own cell, from format 3 on
+    precision: Literal["float32", "int16"] = "float32"
 
 
 def describe(task: Task, reading: ReadOptions) -> dict[str, Any]:
     kept = {name: value for name, value in asdict(reading).items() if name not in _NOT_KEPT}
     cell, fingerprint = identity(task.cell)
     parts = task.name, task.input.part, task.options, cell, task.style, task.schema, fingerprint
-    body = msgspec.to_builtins(_Description(kept, *parts))
+    body = msgspec.to_builtins(_Description(kept, *parts, task.precision))  # type: ignore[arg-type]
     header = FORMAT_VERSION, f"bilstm-theano {__version__}", checksum(body)
     return dict(zip(_HEADER, header, strict=True)) | body
 
@@ -74,7 +75,7 @@ def restore(saved: dict[str, Any], cell: Cell | None = None) -> tuple[Task, Read
         raise UserError(f"it has no value for {missing[0]}")
     check_same_cell(known.own_cell, known.cell_fingerprint, cell)
     task = kind(inputs[known.input], options, known.style, known.schema).build(cell, None)
-    return task, build(ReadOptions, known.reading)
+    return task.run_in(known.precision), build(ReadOptions, known.reading)
 
 
 def checksum(description: dict[str, Any]) -> str:

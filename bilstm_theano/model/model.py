@@ -102,18 +102,17 @@ class Model(Predictor):
 
 
 def load(
-    folder: str | Path, cell: Cell | str | None = None, *, precision: str = "float32"
+    folder: str | Path, cell: Cell | str | None = None, *, precision: str | None = None
 ) -> Model:
     """The model in a run's folder. One that was trained with your own cell needs it again.
 
     cell: a `Cell`, or its file and name, as "cells.py:mingru".
-    precision: "int16" answers faster, from products that are right to three or four digits.
+    precision: "float32" or the faster "int16", in place of the one that it was saved with.
     """
     if (own := own_cell(cell)) is None and cell is not None:
         raise UserError(f"a saved model knows its built-in cell: leave --cell {cell} out")
     task, reading = saving.load_saved(Path(folder), own)
-    task.run = CompiledNetwork(task.network, precision=precision)
-    return Model(task, reading)
+    return Model(task.run_in(precision) if precision else task, reading)
 
 
 def _unpickled(description: dict[str, Any], arrays: dict[str, Any], cell: Cell | None) -> Model:

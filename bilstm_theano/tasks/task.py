@@ -41,6 +41,7 @@ class Task:
 
     network: "Network"
     run: Run
+    precision = "float32"  # of the products in `run`
 
     @classmethod
     def head_kinds(cls, options: ModelOptions) -> tuple[type[Head], *tuple[type[SecondHead], ...]]:
@@ -67,14 +68,18 @@ class Task:
         """Make the network. Without `rng`, its weights are left for a saved model to fill."""
         from bilstm_theano.networks.network import Network
         from bilstm_theano.networks.weights import Weights
-        from bilstm_theano.tasks.compiled import CompiledNetwork
 
         weights = Weights(cell or self.options.cell, self.options.peephole, rng)
         bottom = self.input.network(weights)
         seconds = [head.network(weights, bottom) for head in self.second_heads]
         tops = [self.head.network(weights, bottom), *seconds]
         self.cell, self.network = cell, Network(weights, self.options, bottom, tops)
-        self.run = CompiledNetwork(self.network)
+        return self.run_in(self.precision)
+
+    def run_in(self, precision: str, fused: bool = True) -> "Task":
+        from bilstm_theano.tasks.compiled import CompiledNetwork
+
+        self.precision, self.run = precision, CompiledNetwork(self.network, fused, precision)
         return self
 
     @property

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, Unpack
 
 from bilstm_theano.compiler.runtime.threads import set_threads, thread_count
+from bilstm_theano.compiler.cpu.target import FASTEST_PRECISION
 from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.errors import UserError
 from bilstm_theano.features.model_options import ModelOptions
@@ -15,7 +16,6 @@ from bilstm_theano.model.model import Model, load
 from bilstm_theano.options import build, flag
 from bilstm_theano.recurrent.cell import Cell
 from bilstm_theano.recurrent.finding import check_same_cell, identity, own_cell
-from bilstm_theano.tasks.compiled import CompiledNetwork
 from bilstm_theano.tasks.creating import create, extend
 from bilstm_theano.tasks.defaults import training_defaults
 from bilstm_theano.tasks.registry import TASKS
@@ -123,19 +123,20 @@ def _run(
             task.input.check(corpus)
         except UserError as error:
             raise UserError(f"{flag(name)}: {error}") from None
-    task.run = CompiledNetwork(task.network, run.fuse)
     model = Model(task, reading)
     defaults = (
         earlier["options"] if earlier else training_defaults(task.sizes(splits.train), splits.train)
     )
     if not earlier:
         defaults["swap"] = usual_share(splits.train, task.schema, task.options)
+        defaults["precision"] = FASTEST_PRECISION if run.fuse else "float32"
     if splits.samples is not None and not earlier:
         defaults["epochs"] = task.demo_epochs
     if rehearsal and not earlier:
         alone = training_defaults(task.sizes(own.train), own.train)
         defaults["epochs"] = rehearsal.epochs(alone["epochs"])
     options = settle_training(options, defaults)
+    task.run_in("float32" if task.head.shows_rounding else options.precision, run.fuse)
     say(_plan(model, options))
 
     assert splits.dev is not None

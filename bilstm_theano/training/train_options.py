@@ -57,7 +57,7 @@ class TrainOptions:
         maximum=1,
     )
     precision: str = option(
-        "float32",
+        None,
         "of products with weights: int16 is faster, and right to three or four digits",
         choices=("float32", "int16"),
     )

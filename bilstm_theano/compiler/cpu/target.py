@@ -37,4 +37,6 @@ TILE = TILES[os.environ.get("BILSTM_THEANO_TILE") or _host_tile()]
 LANES = TILE.lanes
 TILE_ROWS = TILE.rows
 PANEL = TILE.lanes * TILE.vectors  # columns of a tile
+# Elsewhere int16 saves too little to repay the rounding, or has never been timed.
+FASTEST_PRECISION = "int16" if "+avx2" in FEATURES.split(",") else "float32"
 MASKS_ARE_FREE = TILES["avx512"] == TILE  # whether part of a vector moves as fast as a whole one
