@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from bilstm_theano.data.text.cutting import TextStyle, normalized
+from bilstm_theano.data.text.cutting import TextStyle, changed, normalized
 
 Indices = Sequence[int] | np.ndarray
 
@@ -102,11 +102,12 @@ class SequencesBuilder:
     def build(self) -> Sequences:
         ids, offsets = np.asarray(self._ids, np.int32), np.asarray(self._offsets, np.int64)
         # An accent is the same whether it was saved with its letter or after it.
+        symbols = changed(normalized, given := list(self._index))
+        if symbols is given:
+            return Sequences(ids, offsets, symbols)
         composed: defaultdict[str, int] = defaultdict(count().__next__)
-        merged = [composed[normalized(symbol)] for symbol in self._index]
-        if len(composed) < len(merged):
-            ids = np.array(merged, np.int32)[ids]
-        return Sequences(ids, offsets, list(composed))
+        merged = np.array([composed[symbol] for symbol in symbols], np.int32)
+        return Sequences(merged[ids], offsets, list(composed))
 
 
 @dataclass(frozen=True, eq=False)
@@ -205,7 +206,7 @@ class Corpus:
         return {name: part for name in _PARTS if (part := getattr(self, name)) is not None}
 
     def __len__(self) -> int:
-        return len(next(part for name in _PARTS if (part := getattr(self, name)) is not None))
+        return len(self.tokens if self.tokens is not None else next(iter(self._parts().values())))
 
     def take(self, indices: Indices) -> "Corpus":
         rows = np.asarray(indices, dtype=np.int64)

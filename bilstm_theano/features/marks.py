@@ -2,8 +2,8 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Collection
 from functools import lru_cache
+from itertools import filterfalse
 
 import numpy as np
 
@@ -38,15 +38,17 @@ def learn_marks(tokens: Sequences) -> dict[str, list[str]]:
 
 
 def unseen_marks(
-    tokens: Sequences, marks: Collection[str], final_marks: Collection[str]
+    tokens: Sequences, marks: set[str], final_marks: set[str]
 ) -> np.ndarray | None:
     """True at each of `tokens.ids` that is such a mark. None if there is none."""
-    found = [(i, symbol) for i, symbol in enumerate(tokens.symbols) if is_mark(symbol)]
-    anywhere = [i for i, mark in found if mark not in marks]
-    at_end = [i for i, mark in found if mark in _STOPS and mark not in final_marks]
+    found = set(filter(is_mark, filterfalse(str.isalnum, tokens.symbols)))
+    anywhere, at_end = found - marks, (found & _STOPS) - final_marks
     if not anywhere and not at_end:
         return None
-    unseen, is_stop = np.isin(tokens.ids, anywhere), np.isin(tokens.ids, at_end)
+    unseen, is_stop = (
+        np.fromiter(map(kind.__contains__, tokens.symbols), bool)[tokens.ids]
+        for kind in (anywhere, at_end)
+    )
     # A stop is at the end if only stops and unseen marks follow it.
     others = np.concatenate([[0], np.cumsum(~(unseen | is_stop))])
     return unseen | (others[:-1] == np.repeat(others[tokens.offsets[1:]], tokens.lengths))

@@ -3,11 +3,12 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import replace
+from operator import ne
 
 import numpy as np
 
 from bilstm_theano.data.corpus import Sequences, offsets_of
+from bilstm_theano.data.text.cutting import changed
 
 # What Unicode keeps apart, though keyboards and editors put one for the other.
 _PLAIN = str.maketrans("`‘’‚´“”„「」『』«»‐‑–—−。【】", "'" * 5 + '"' * 9 + "-----.[]")
@@ -52,7 +53,8 @@ class Respelling(dict[int, str]):
         return self[code]
 
     def of(self, tokens: Sequences) -> Sequences:
-        return replace(tokens, symbols=[symbol.translate(self) for symbol in tokens.symbols])
+        symbols = changed(lambda text: text.translate(self), tokens.symbols)
+        return Sequences(tokens.ids, tokens.offsets, symbols)
 
 
 def without_shouting(tokens: Sequences) -> Sequences:
@@ -60,9 +62,9 @@ def without_shouting(tokens: Sequences) -> Sequences:
     in_capitals = list(map(str.isupper, tokens.symbols))
     if sum(in_capitals) < _FEWEST_SHOUTED:
         return tokens
-    has_small = [symbol != symbol.upper() for symbol in tokens.symbols]
+    has_small = list(map(ne, tokens.symbols, changed(str.upper, tokens.symbols)))
     capitals, small = (
-        np.diff(offsets_of(np.take(kind, tokens.ids))[tokens.offsets])  # (N,)
+        np.diff(offsets_of(np.array(kind, bool)[tokens.ids])[tokens.offsets])  # (N,)
         for kind in (in_capitals, has_small)
     )
     if not (shouted := (capitals >= _FEWEST_SHOUTED) & (small == 0)).any():

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from itertools import repeat
 
 import numpy as np
 
@@ -23,7 +24,7 @@ class Vocabulary:
     def encode(self, symbols: Iterable[str]) -> np.ndarray:
         """Ids as int32. A new symbol is UNKNOWN, or -1 where no id is reserved for that."""
         unknown = UNKNOWN if self.reserved > UNKNOWN else -1
-        return np.array([self._ids.get(symbol, unknown) for symbol in symbols], np.int32)
+        return np.fromiter(map(self._ids.get, symbols, repeat(unknown)), np.int32)
 
     def decode(self, ids: Iterable[int]) -> list[str]:
         """The symbols of the ids that are not reserved."""

@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 
 from bilstm_theano.data.corpus import Sequences, offsets_of
+from bilstm_theano.data.text.cutting import changed
 from bilstm_theano.features.batches import Batch, Part, Random, pad
 from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.features.vocabulary import UNKNOWN, Vocabulary
@@ -38,7 +39,7 @@ def bigrams_of(tokens: Sequences) -> Sequences:
 
 
 def words_part(name: str, tokens: Sequences, vocabulary: Vocabulary, options: ModelOptions) -> Part:
-    forms = map(normal_form, tokens.symbols) if options.normalize else tokens.symbols
+    forms = changed(normal_form, tokens.symbols) if options.normalize else tokens.symbols
     known = vocabulary.encode(forms)
     ids = known[tokens.ids]
     strength, counts = options.word_dropout, None

@@ -57,7 +57,10 @@ class DecodeOptions:
         return self.beam or (max(_BEAM, self.top or 0) if self.temperature is None else 1)
 
     def check_usable(self, usable: Collection[str], task: str) -> None:
-        for each in fields(self):
+        for each in fields(self) if self is not USUAL else ():
             need = each.metadata["needs"]
             if need and each.name not in usable and getattr(self, each.name) != each.default:
                 raise UserError(f"{flag(each.name)} is for {need}, not {task}")
+
+
+USUAL = DecodeOptions()

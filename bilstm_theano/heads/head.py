@@ -159,10 +159,10 @@ class Head(ABC):
 
     @abstractmethod
     def decode(self, question: Question) -> list[Any]:
-        """A record for each row."""
+        """A record for each row, or what `join` makes one of."""
 
-    def join(self, records: list[Any], pieces: Pieces, given: Given) -> list[Any]:
-        """A record for each of `given`, from those of its pieces."""
+    def join(self, records: list[Any], pieces: Pieces | None, given: Given) -> list[Any]:
+        """A record for each of `given`, from those of its pieces if it was not read whole."""
         return records
 
     def streamed(self, outputs: Batch) -> Callable[[], Any]:

@@ -119,7 +119,9 @@ class Numbers(Head):
         estimates = outputs["estimates"].reshape(-1)  # (K,)
         return lambda: Estimated(self.mean + self.deviation * estimates, self.names)
 
-    def join(self, records: list[Any], pieces: Pieces, given: Given) -> list[Any]:
+    def join(self, records: list[Any], pieces: Pieces | None, given: Given) -> list[Any]:
+        if pieces is None:
+            return records
         parts = ([each.values for each in records[a:b]] for a, b in pairwise(pieces.firsts))
         return [Estimated(np.concatenate(own), self.names) for own in parts]
 

@@ -1,9 +1,8 @@
 """A tag for each position, and the spans that the tags mark."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -54,6 +53,16 @@ _FEWEST_FOR_ENDS, _MOST_TAGS_FOR_ENDS = 200, 50
 _BIAS, _CURVES = "tags.bias", "tags.curves"
 # A call with more scores than this computes its probabilities at once, rather than keep them all.
 _MOST_SCORES_KEPT = 2**25
+
+
+@dataclass(slots=True)
+class _Piece:
+    """The answer to a row that the network read. An intent's head fills in the last two."""
+
+    tags: list[str]
+    confidence: Later
+    label: str | None = None
+    probability: float | None = None
 
 
 def tag_scheme(tags: Sequences) -> str:
@@ -129,10 +138,11 @@ class Tags(Head):
 
         return Encoded(parts=[part])
 
-    def decode(self, question: Question) -> list[Tagged]:
-        given, rows = question.given, question.rows.tolist()
-        tokens = [question.input.positions(given, row) for row in rows]
-        lattice = self._lattice(question.outputs, np.array([*map(len, tokens)]))
+    def decode(self, question: Question) -> list[_Piece]:
+        given, rows = question.given, question.rows
+        shown = given.corpus.tokens or given.corpus.frames
+        assert shown is not None
+        lattice = self._lattice(question.outputs, shown.offsets[rows + 1] - shown.offsets[rows])
         listed = [given.listed[row] for row in rows] if given.listed else []
         if any(listed):
             lattice = replace(lattice, emissions=lattice.emissions.copy())
@@ -145,27 +155,21 @@ class Tags(Head):
             confidence.settle()
         best = self._names[lattice.tags.T].tolist()  # (B, T)
         return [
-            self._record(given, row, tokens[column], best[column], partial(confidence.of, column))
-            for column, row in enumerate(rows)
+            _Piece(best[column][:length], partial(confidence.of, column))
+            for column, length in enumerate(lattice.lengths.tolist())
         ]
 
-    def join(self, records: list[Any], pieces: Pieces, given: Given) -> list[Any]:
-        joined, inputs = [], given.tokens or given.corpus.tokens
+    def join(self, records: list[_Piece], pieces: Pieces | None, given: Given) -> list[Any]:
+        inputs = given.tokens or given.corpus.tokens
         if (frames := given.corpus.frames) is not None:
             inputs = [list(map(str, range(length))) for length in frames.lengths]
-        for row, (tokens, (first, last)) in enumerate(
-            zip(inputs or [], pairwise(pieces.firsts), strict=True)
-        ):
-            own = records[first:last]
-            tags, later = own[0].tags, own[0]._confidence
-            if len(own) > 1 or len(tags) < len(tokens):
-                places = pieces.places_in(row)
-                tags = self._joiner(tokens, places, [each.tags for each in own])
-                later = partial(of_pieces, len(tokens), places, [x._confidence for x in own])
-            joined.append(self._record(given, row, tokens, tags, later))
-            # A greeting or a word of thanks does not say what the text is for.
-            longest = max(own, key=lambda each: len(each.tags))
-            joined[-1].label, joined[-1].probability = longest.label, longest.probability
+        joined, firsts = [], pieces.firsts if pieces else range(len(records) + 1)
+        for row, tokens in enumerate(inputs or []):
+            whole = records[firsts[row]]
+            if pieces and len(whole.tags) < len(tokens):
+                own = records[firsts[row] : firsts[row + 1]]
+                whole = self._joined(tokens, pieces.places_in(row), own)
+            joined.append(self._record(given, row, tokens, whole))
         return joined
 
     def streamed(self, outputs: Batch) -> Callable[[], Any]:
@@ -181,7 +185,8 @@ class Tags(Head):
         return answer
 
     def blank(self) -> Tagged:
-        return self._record(Given(Corpus(), [""]), 0, [], [], partial(Confidence, [], [], 1.0))
+        nothing = _Piece([], partial(Confidence, [], [], 1.0))
+        return self._record(Given(Corpus(), [""]), 0, [], nothing)
 
     def as_targets(self, records: Sequence[Tagged]) -> Sequences:
         return Sequences.of(record.tags for record in records)
@@ -219,11 +224,9 @@ class Tags(Head):
 
     def _lattice(self, outputs: Batch, lengths: np.ndarray | None = None) -> Lattice:
         lengths = outputs["mask"].sum(axis=1).astype(int) if lengths is None else lengths
-        moves = None
+        moves = self._free_moves
         if self.options.crf:
             moves = Moves(outputs["transitions"], outputs["start_scores"], self._end_scores)
-        elif self.schema.scheme != "plain":
-            moves = Moves(np.zeros(self._joins.shape), *np.zeros((2, len(self._joins))))
         twins = self._ends.twins if self.schema.marks_ends else None
         return Lattice(outputs["logits"], lengths, outputs["best_tags"], moves, self._joins, twins)
 
@@ -232,10 +235,15 @@ class Tags(Head):
         batch = {"emissions": emissions, "mask": lattice.real.T.astype(np.float32)}
         return replace(lattice, emissions=emissions, tags=run("retag", batch)["best_tags"])
 
-    def _record(
-        self, given: Given, row: int, tokens: list[str], tags: list[str], later: Later
-    ) -> Tagged:
-        tags = tags[: len(tokens)]
+    def _joined(self, tokens: list[str], places: list[list[int]], own: list[_Piece]) -> _Piece:
+        tags = self._joiner(tokens, places, [each.tags for each in own])
+        later = partial(of_pieces, len(tokens), places, [each.confidence for each in own])
+        # A greeting or a word of thanks does not say what the text is for.
+        longest = max(own, key=lambda each: len(each.tags))
+        return _Piece(tags, later, longest.label, longest.probability)
+
+    def _record(self, given: Given, row: int, tokens: list[str], whole: _Piece) -> Tagged:
+        tags, later = whole.tags, whole.confidence
         if given.listed and (listed := given.listed[row]):
             tags, later = self._lister.impose(tags, listed), partial(with_certain, listed, later)
         text = given.texts[row] if given.texts else None
@@ -243,7 +251,8 @@ class Tags(Head):
             text = ("" if self.style.inputs == "characters" else " ").join(tokens)
         kind = Segmented if self.style.segmentation else Tagged
         features = [column[row] for column in given.corpus.features]
-        return kind(text, tokens, tags, self.schema.scheme, later, token_features=features)
+        scheme = self.schema.scheme
+        return kind(text, tokens, tags, scheme, later, whole.label, whole.probability, features)
 
     @cached_property
     def _outside(self) -> str | None:
@@ -278,6 +287,12 @@ class Tags(Head):
     @cached_property
     def _joins(self) -> np.ndarray:
         return continuations(self._ends.names, self._inner_scheme)
+
+    @cached_property
+    def _free_moves(self) -> Moves | None:
+        """Without a CRF any tag may follow any other, and only spans need a chain."""
+        free = Moves(np.zeros(self._joins.shape), *np.zeros((2, len(self._joins))))
+        return None if self.schema.scheme == "plain" else free
 
     @cached_property
     def _end_scores(self) -> np.ndarray:

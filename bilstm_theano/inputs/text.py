@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -29,7 +29,7 @@ from bilstm_theano.features.words import (
 )
 from bilstm_theano.inputs.input import SAMPLE_LENGTHS, Cutting, Given, Input
 from bilstm_theano.inputs.pieces import Pieces
-from bilstm_theano.inputs.typed_words import split_typed
+from bilstm_theano.inputs.typed_words import TypedWords
 from bilstm_theano.terminal import note
 
 if TYPE_CHECKING:
@@ -40,7 +40,10 @@ _BIGRAM_EMBEDDING, _BIGRAM_MIN_COUNT = 64, 2
 _COMMON_WORDS, _SYMBOLS_REMEMBERED = 200, 4096
 
 # Most texts have no stop or line break before their end, and looking for sentences takes time.
-_MAY_GO_ON = re.compile(r"[.?!。？！…।؟\n\r\v\f\x85\u2028\u2029]\s*[^\s.?!。？！]")
+_MAY_GO_ON = re.compile(
+    r"[.?!。？！…।؟\n\r\v\f\x85\u2028\u2029](?!(?<=\.)[0-9a-z])\s*[^\s.?!。？！]"
+)
+_AT_SPACES = TextStyle("whitespace")
 # An unknown run of this many characters is taken for several words: alone on its line, or not.
 _RUN_ALONE, _RUN_AMONG_OTHERS = 3, 10
 
@@ -87,20 +90,18 @@ class Text(Input):
     def read(self, items: list[Any], cutting: Cutting) -> Given:
         """A list of strings is tokens already."""
         cut = {item: _sentences(item, cutting) for item in items if isinstance(item, str)}
-        style = TextStyle("whitespace") if cutting.pretokenized else self.style
-        split: Callable[[str], list[str]] = partial(split_typed, style, self.schema["characters"])
+        split = _AT_SPACES.split if cutting.pretokenized else self._split
         if cutting.segmenter is not None:
             split = _segment([*chain(*cut.values())], cutting).__getitem__
         parts = [[*map(split, cut[i])] if isinstance(i, str) else [_as_tokens(i)] for i in items]
         rows = [each[0] if len(each) == 1 else [*chain(*each)] for each in parts]
-        lengths = [[*map(len, each)] for each in parts]
-        check_length(max(map(max, lengths)))
+        check_length(max(map(len, chain(*parts))))
         gap = " " if self._reads_words else ""
         texts = [i if isinstance(i, str) else gap.join(r) for i, r in zip(items, rows, strict=True)]
         tokens = Sequences.of(rows)
         if self.style.needs_segmenter and not cutting.pretokenized and cutting.segmenter is None:
             self._ask_for_segmenter(tokens)
-        sentences = lengths if max(map(len, parts)) > 1 else None
+        sentences = [[*map(len, each)] for each in parts] if max(map(len, parts)) > 1 else None
         listed = [*map(cutting.dictionary.find, texts, rows)] if cutting.dictionary else None
         return Given(Corpus(tokens=tokens, style=self.style), texts, rows, sentences, listed)
 
@@ -173,6 +174,12 @@ class Text(Input):
     @property
     def _reads_words(self) -> bool:
         return self.style.inputs != "characters"
+
+    @cached_property
+    def _split(self) -> Callable[[str], list[str]]:
+        if self.style.inputs == "words":
+            return TypedWords(self.style, self.schema["characters"]).split
+        return self.style.split
 
     @cached_property
     def _marks(self) -> list[set[str]]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from bilstm_theano.data.read_options import ReadOptions
-from bilstm_theano.heads.decode_options import DecodeOptions
+from bilstm_theano.heads.decode_options import USUAL, DecodeOptions
 from bilstm_theano.inputs.dictionary import Dictionary, Entries
 from bilstm_theano.inputs.input import Cutting, as_list
 from bilstm_theano.options import build
@@ -39,7 +39,9 @@ class Predictor:
         beam, temperature, seed, max_length: how a decoder chooses its output.
         """
         chosen = {"beam": beam, "temperature": temperature, "seed": seed, "max_length": max_length}
+        is_usual = top is beam is temperature is seed is max_length is None
+        decoding = USUAL if is_usual else build(DecodeOptions, chosen | {"top": top})
         if dictionary is not None and not isinstance(dictionary, Dictionary):
             dictionary = Dictionary(dictionary)
         items, cutting = as_list(inputs, lengths), Cutting(pretokenized, segmenter, dictionary)
-        return self.task.predict(items, cutting, build(DecodeOptions, chosen | {"top": top}))
+        return self.task.predict(items, cutting, decoding)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import filterfalse
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
     from bilstm_theano.networks.network import Network
     from bilstm_theano.recurrent.cell import Cell
 
-_PREDICTION_TOKENS = 2048  # a larger batch's gates no longer fit in the cache
+_PREDICTION_TOKENS = 1024  # a larger batch's gates no longer fit in the cache
 Answer = TypeVar("Answer")
 
 
@@ -120,32 +121,32 @@ class Task:
             cutting.dictionary.check_types(self.head.listable, cutting.segmenter is not None)
             if self.input.part != "tokens":
                 raise UserError("--dictionary needs a model that reads text")
-        cutting = replace(cutting, into_sentences=self.head.reads_sentences)
-        blanks = list(map(is_blank, items))
-        filled = [item for item, blank in zip(items, blanks, strict=True) if not blank]
-        answers = iter(self.answer(self.input.read(filled, cutting), decoding) if filled else [])
-        return Records(self.head.blank() if blank else next(answers) for blank in blanks).of(items)
+        how = cutting.pretokenized, cutting.segmenter, cutting.dictionary
+        cutting = Cutting(*how, into_sentences=self.head.reads_sentences)
+        filled = list(filterfalse(is_blank, items))
+        records = self.answer(self.input.read(filled, cutting), decoding) if filled else []
+        if len(filled) < len(items):
+            answers = iter(records)
+            records = [self.head.blank() if is_blank(item) else next(answers) for item in items]
+        return Records(records).of(items)
 
     def answer(self, given: Given, decoding: DecodeOptions) -> list[Any]:
-        if (pieces := self.input.pieces(given, self.head.skips_marks)) is None:
-            return self._answer_whole(given, decoding)
-        shown = Given(pieces.corpus, listed=given.listed and pieces.share_out(given.listed))
-        return self.head.join(self._answer_whole(shown, decoding), pieces, given)
-
-    def _answer_whole(self, given: Given, decoding: DecodeOptions) -> list[Any]:
-        records: list[Any] = [None] * len(given.corpus)
+        shown = given
+        if pieces := self.input.pieces(given, self.head.skips_marks):
+            shown = Given(pieces.corpus, listed=given.listed and pieces.share_out(given.listed))
+        records: list[Any] = [None] * len(shown.corpus)
 
         def answer_batch(rows: np.ndarray, batch: Batch) -> None:
             outputs = self.run("predict", batch)
-            question = Question(self.input, given, rows, outputs, self.run, decoding)
+            question = Question(self.input, shown, rows, outputs, self.run, decoding)
             answers = self.head.decode(question)
             for head in self.second_heads:
                 head.add_to_records(answers, question)
             for row, record in zip(rows.tolist(), answers, strict=True):
                 records[row] = record
 
-        self.map_batches(answer_batch, given.corpus, self.head.rows_at_once(decoding))
-        return records
+        self.map_batches(answer_batch, shown.corpus, self.head.rows_at_once(decoding))
+        return self.head.join(records, pieces, given)
 
     def map_batches(
         self, function: Callable[[np.ndarray, Batch], Answer], corpus: Corpus, size: int = 256
@@ -153,6 +154,8 @@ class Task:
         """`function(rows, batch)` for batches of like length, perhaps on several threads."""
         encoded = self.encode(corpus)
         batches = batch_indices(encoded.lengths, size, None, _PREDICTION_TOKENS)
+        if len(batches) == 1:
+            return [function(batches[0], encoded.batch(batches[0]))]
         return list(map_together(lambda rows: function(rows, encoded.batch(rows)), batches))
 
     def predict_corpus(self, corpus: Corpus) -> list[Record]:

@@ -67,11 +67,11 @@ def beam_search(data: str, precision: str) -> float:
     return seconds_per_call(lambda: model.predict(words, beam=harness.BEAM), [()], passes=1)
 
 
-def predict_file(data: str, copies: int, precision: str) -> float:
+def predict_file(data: str, precision: str) -> float:
     """Loading the model is counted, which on the peer's side it is not."""
     with tempfile.TemporaryDirectory() as folder:
         model = _saved("tagger", data)
-        Path(folder, "in.txt").write_text("\n".join(lines_to_tag(data, copies)), encoding="utf-8")
+        Path(folder, "in.txt").write_text("\n".join(lines_to_tag(data)), encoding="utf-8")
         with (
             Path(folder, "out.txt").open("w", encoding="utf-8") as out,
             contextlib.redirect_stdout(out),
@@ -82,8 +82,8 @@ def predict_file(data: str, copies: int, precision: str) -> float:
             return time.perf_counter() - started
 
 
-def predict_list(data: str, copies: int, precision: str) -> float:
-    model, lines = _model("tagger", data, precision), lines_to_tag(data, copies)
+def predict_list(data: str, precision: str) -> float:
+    model, lines = _model("tagger", data, precision), lines_to_tag(data)[:6000]
     model.predict(lines[:500])
     started = time.perf_counter()
     model.predict(lines)
@@ -91,5 +91,5 @@ def predict_list(data: str, copies: int, precision: str) -> float:
 
 
 def predict_sentence(data: str, precision: str) -> float:
-    calls = [([line],) for line in lines_to_tag(data, 1)[:200]]
+    calls = [([line],) for line in lines_to_tag(data)[:200]]
     return seconds_per_call(_model("tagger", data, precision).predict, calls)

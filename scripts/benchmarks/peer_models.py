@@ -110,11 +110,11 @@ def _tag(
     return tagged
 
 
-def predict_file(data: str, copies: int) -> float:
+def predict_file(data: str) -> float:
     """With the better of two batch sizes."""
     trained, times = _model("tagger", data), []
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "in.txt").write_text("\n".join(lines_to_tag(data, copies)), encoding="utf-8")
+        Path(folder, "in.txt").write_text("\n".join(lines_to_tag(data)), encoding="utf-8")
         for size in (64, 256):
             started = time.perf_counter()
             lines = Path(folder, "in.txt").read_text(encoding="utf-8").split("\n")
@@ -125,8 +125,8 @@ def predict_file(data: str, copies: int) -> float:
     return min(times)
 
 
-def predict_list(data: str, copies: int) -> float:
-    trained, lines, times = _model("tagger", data), lines_to_tag(data, copies), []
+def predict_list(data: str) -> float:
+    trained, lines, times = _model("tagger", data), lines_to_tag(data)[:6000], []
     for size in (64, 256):
         started = time.perf_counter()
         _tag(lines, *trained, size)
@@ -136,4 +136,4 @@ def predict_list(data: str, copies: int) -> float:
 
 def predict_sentence(data: str) -> float:
     trained = _model("tagger", data)
-    return seconds_per_call(_tag, [([line], *trained, 1) for line in lines_to_tag(data, 1)[:200]])
+    return seconds_per_call(_tag, [([line], *trained, 1) for line in lines_to_tag(data)[:200]])

@@ -40,8 +40,8 @@ MODELS: list[tuple[str, str, dict[str, Any]]] = [
     ("classifier epoch, long reviews", "train", {"work": "reviews"}),
     ("seq2seq epoch", "train", {"work": "seq2seq"}),
     ("beam search, 2,000 words", "beam_search", {}),
-    ("predict, a file of 470,000 tokens", "predict_file", {"copies": 10}),
-    ("predict, a list of 140,000 tokens", "predict_list", {"copies": 3}),
+    ("predict, a file of 450,000 tokens", "predict_file", {}),
+    ("predict, a list of 140,000 tokens", "predict_list", {}),
     ("predict, one sentence", "predict_sentence", {}),
 ]
 # Without these, PyTorch spends half its time on page faults.

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import groupby
@@ -18,7 +18,8 @@ _TIGHT = re.compile(f"[{UNSPACED}\u3001-\u303f\uff01-\uff65]")
 # Python's \w leaves out the combining marks of accents and of Semitic, Indic and Thai scripts.
 _MARKS = "".join(c for c in map(chr, range(0x300, 0x1E00)) if unicodedata.category(c)[0] == "M")
 # With what composes with it: accents, the rest of a Hangul syllable, kana voicing marks.
-_CHARACTER = "\\S[\u0300-\u036f\u1160-\u11ff\u3099\u309a]*"
+_COMPOSING = "\u0300-\u036f\u1160-\u11ff\u3099\u309a"
+_CHARACTER, _SPACE_OR_COMPOSING = rf"\S[{_COMPOSING}]*", re.compile(rf"[\s{_COMPOSING}]")
 _CURRENCIES = "$£€¥"
 # A no-break or ideographic space inside a ready-made token does not end it.
 _BETWEEN_SPACES = re.compile(r"\S(?:[^ \t\r\n]*\S)?")
@@ -46,6 +47,11 @@ class TextStyle:
 
     def split(self, text: str) -> list[str]:
         """The symbols of an input."""
+        # The usual cases, several times faster than by the pattern.
+        if self.inputs == "whitespace" and text.isprintable():
+            return text.split()
+        if self.inputs == "characters" and not _SPACE_OR_COMPOSING.search(text):
+            return list(text)
         return self._input_pattern.findall(text)
 
     def split_output(self, text: str) -> list[str]:
@@ -78,7 +84,17 @@ def normalized(text: str, form: Literal["NFC", "NFKC"] = "NFC") -> str:
         groups = groupby(apart, lambda c: unicodedata.combining(c) > 0)
         return "".join(c for _, group in groups for c in sorted(group, key=unicodedata.combining))
 
-    return unicodedata.normalize(form, _LONG_RUN.sub(sort_marks, text) if len(text) > 64 else text)
+    is_safe = len(text) <= 64 or text.isascii()
+    return unicodedata.normalize(form, text if is_safe else _LONG_RUN.sub(sort_marks, text))
+
+
+def changed(change: Callable[[str], str], symbols: list[str]) -> list[str]:
+    """Each after a change of its characters. One call for them all is far faster than one each."""
+    joined = "\0".join(symbols)
+    if (new := change(joined)) == joined:
+        return symbols
+    parts = new.split("\0")
+    return parts if len(parts) == len(symbols) else list(map(change, symbols))
 
 
 def is_unspaced(text: str) -> bool:
