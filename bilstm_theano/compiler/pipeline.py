@@ -9,6 +9,7 @@ from bilstm_theano.compiler.cpu.waves import split_among_threads
 from bilstm_theano.compiler.ir.graph import Program
 from bilstm_theano.compiler.ir.verify import verify
 from bilstm_theano.compiler.passes.differentiate import differentiate
+from bilstm_theano.compiler.passes.look_ups import multiply_first
 from bilstm_theano.compiler.passes.loops import fuse_loops
 from bilstm_theano.compiler.passes.narrow import narrow_products
 from bilstm_theano.compiler.passes.products import join_products
@@ -20,6 +21,7 @@ PASSES: dict[str, Callable[[Any], Any]] = {
     "pack rows": pack_rows,
     "differentiate": differentiate,
     "simplify": simplify,
+    "multiply first": multiply_first,
     "join products": join_products,
     "narrow products": narrow_products,
     "fuse loops": fuse_loops,

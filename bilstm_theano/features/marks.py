@@ -37,9 +37,7 @@ def learn_marks(tokens: Sequences) -> dict[str, list[str]]:
     return learnt
 
 
-def unseen_marks(
-    tokens: Sequences, marks: set[str], final_marks: set[str]
-) -> np.ndarray | None:
+def unseen_marks(tokens: Sequences, marks: set[str], final_marks: set[str]) -> np.ndarray | None:
     """True at each of `tokens.ids` that is such a mark. None if there is none."""
     found = set(filter(is_mark, filterfalse(str.isalnum, tokens.symbols)))
     anywhere, at_end = found - marks, (found & _STOPS) - final_marks

@@ -84,10 +84,12 @@ class NextSymbol(Head):
         decoding, rows, states = question.decoding, question.rows, dict(question.outputs)
         first, length, written = states.pop("log_p"), decoding.max_length or _LENGTH, 0
 
-        def step(previous: np.ndarray, states: Batch, memory: Batch) -> tuple[np.ndarray, Batch]:
+        def step(
+            previous: np.ndarray, parents: np.ndarray, states: Batch, memory: Batch
+        ) -> tuple[np.ndarray, Batch]:
             """The text has no end: it stops at its length, and that costs nothing."""
             nonlocal written
-            log_p = first.copy()
+            log_p, states = first.copy(), {name: x[parents] for name, x in states.items()}
             if written:
                 words = self._as_inputs[previous, None]  # (N, 1)
                 read = {"words": words, "mask": np.ones(words.shape, np.float32)}

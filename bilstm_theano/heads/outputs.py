@@ -129,7 +129,7 @@ class Outputs(Head):
         length_penalty = float(tokens is not None)  # unchecked, search leaves out part of an input
         step = partial(self._step, question.run)
         how = decoding.width, length_penalty, perturb, decoding.top or 1
-        found = search(step, states, memory, limits, *how, by_parent=True)
+        found = search(step, states, memory, limits, *how)
         chances = self._chances(found)
         records = []
         for row, limit, *outputs in zip(rows, limits, *found, chances.tolist(), strict=True):
@@ -181,12 +181,12 @@ class Outputs(Head):
         return np.hstack([first, others * np.minimum(room, 1)])
 
     def _step(
-        self, run: Run, previous: np.ndarray, states: Batch, memory: Batch
+        self, run: Run, previous: np.ndarray, parents: np.ndarray, states: Batch, memory: Batch
     ) -> tuple[np.ndarray, Batch]:
         read = {"previous": previous}
         if self.options.copy:
             read = as_read(previous, memory["sources"], self.schema["outputs"])
-        results = run("step", read | states | memory)
+        results = run("step", read | {"parents": parents} | states | memory)
         log_p = results.pop("log_p")
         if self.options.copy:
             log_p = with_copies(log_p, results.pop("pointer"), memory["sources"])

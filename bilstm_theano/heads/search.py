@@ -8,9 +8,9 @@ import numpy as np
 from bilstm_theano.features.batches import Batch
 from bilstm_theano.features.vocabulary import END, START
 
-# From the last symbols (N,), states (N, ...) and memory (B, ...): log-probabilities (N, V) and
-# new states. An input's N / B hypotheses lie side by side.
-Step = Callable[[np.ndarray, Batch, Batch], tuple[np.ndarray, Batch]]
+# From the last symbols (N,), their parents' rows (N,) in the last states, those states and memory
+# (B, ...): log-probabilities (N, V) and new states. An input's N / B hypotheses lie side by side.
+Step = Callable[[np.ndarray, np.ndarray, Batch, Batch], tuple[np.ndarray, Batch]]
 # Turns log-probabilities (N, V) into the scores that the next symbols are chosen by.
 Perturb = Callable[[np.ndarray], np.ndarray]
 
@@ -37,13 +37,10 @@ def search(
     length_penalty: float = 0.0,
     perturb: Perturb | None = None,
     n: int = 1,
-    by_parent: bool = False,
 ) -> Found:
     """Each input's n best outputs, by log-probability / (symbols + 1) ** length_penalty.
 
     An input leaves the batch once no unfinished hypothesis ranks above its n-th finished one.
-    With `by_parent`, a step's states have a row for each distinct parent, and `parents` (N,) among
-    them names each hypothesis's row.
     """
     size, shape = len(limits), (len(limits), n)
     no_symbols = np.zeros((*shape, limits.max()), np.int32)
@@ -52,10 +49,10 @@ def search(
     live = np.arange(size)  # (A,): the inputs still being searched
     scores = np.zeros((size, 1), np.float32)  # (A, k)
     paths = np.full((size, 1), START, np.int32)  # (A k, t + 1)
-    lineage = {"parents": live} if by_parent else {}
+    kept = live  # (A k,): each hypothesis's parent
 
     for t in range(limits.max() + 1):
-        log_p, states = step(paths[:, -1], states | lineage, memory)
+        log_p, states = step(paths[:, -1], kept, states, memory)
         (n_live, width), n_symbols = scores.shape, log_p.shape[1]
         totals = scores[:, :, None] + log_p.reshape(n_live, width, n_symbols)  # (A, k, V)
         totals[:, :, :END] = -np.inf  # reserved ids are never written
@@ -89,9 +86,6 @@ def search(
             memory = {name: array[going] for name, array in memory.items()}
         kept = parents[going].ravel()
         paths = np.column_stack([paths[kept], symbols[going].ravel().astype(np.int32)])
-        if by_parent:
-            kept, lineage["parents"] = np.unique(kept, return_inverse=True)
-        states = {name: array.take(kept, axis=0) for name, array in states.items()}
     order = np.arange(size)[:, None], np.argsort(-ranks, axis=1, kind="stable")
     return Found(*(array[order] for array in found))
 

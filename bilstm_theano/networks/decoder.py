@@ -13,7 +13,6 @@ from aesara.tensor import TensorVariable as Tensor
 from aesara.tensor.special import log_softmax
 from aesara.tensor.subtensor import advanced_inc_subtensor1, advanced_subtensor1
 
-from bilstm_theano.compiler.frontend.repeating import RepeatRows
 from bilstm_theano.debug.naming import named
 from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.networks.attention import Memory, attend, recall
@@ -102,9 +101,9 @@ class Decoder(Top):
             for name, like in self.predict(feed, encoded).items()
         }
         memory = [given.pop(name) for name in Memory._fields if name in given]
-        # The given states are those of the distinct parents, whose products their children share.
+        # Parents are looked up here, so that their children share their products.
         previous, parents = tensor.ivector("previous"), tensor.lvector("parents")  # each (N,)
-        given = {name: RepeatRows()(state, parents) for name, state in given.items()}
+        given = {name: advanced_subtensor1(state, parents) for name, state in given.items()}
         start = Start(given, Memory(*memory) if memory else None)
         places = tensor.fmatrix("previous_places")[None] if self.copied else None
         mask = tensor.ones((1, previous.shape[0]), "float32")

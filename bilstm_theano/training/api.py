@@ -5,8 +5,8 @@ from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Unpack
 
-from bilstm_theano.compiler.runtime.threads import set_threads, thread_count
 from bilstm_theano.compiler.cpu.target import FASTEST_PRECISION
+from bilstm_theano.compiler.runtime.threads import set_threads, thread_count
 from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.errors import UserError
 from bilstm_theano.features.model_options import ModelOptions

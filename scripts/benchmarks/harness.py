@@ -64,5 +64,7 @@ def examples_for(work: str, data: str) -> list[tuple[Any, Any]]:
 def lines_to_tag(data: str) -> list[str]:
     """News and then film reviews, 450,000 tokens. Copies of one text would flatter any cache."""
     news = [*read_columns(f"{data}/conll2000/test.txt"), *examples_for("tagger", data)]
-    reviews = "".join(path.read_text(encoding="utf-8") for path in sorted(Path(data).glob("sst2/*")))
+    reviews = "".join(
+        path.read_text(encoding="utf-8") for path in sorted(Path(data).glob("sst2/*"))
+    )
     return [" ".join(words) for words, _ in news] + [line[2:] for line in reviews.splitlines()]

@@ -48,7 +48,7 @@ def test_a_pass_keeps_gradients(name):
 def test_every_stage_prints():
     gradient = bt.grad(bt.fuse(bt.RNN(5, 3)(seq_x, mask).sum()), seq_x)
     texts = {bt.kernel_source(gradient, after=name) for name in PASSES}
-    assert len(texts) == len(PASSES) - 1  # in float32 nothing is narrowed
+    assert len(texts) == len(PASSES) - 2  # nothing is narrowed, and no weight is frozen
     with pytest.raises(bt.UserError, match="pack rows"):
         bt.kernel_source(gradient, after="parse")
 

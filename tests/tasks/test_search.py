@@ -22,8 +22,8 @@ class Toy:
         self.tables, self.limits = log_softmax(logits, axis=-1), np.array(limits)
         self.live = []
 
-    def step(self, previous, states, memory):
-        history = (states["history"] * SIZE + previous) % 101
+    def step(self, previous, parents, states, memory):
+        history = (states["history"][parents] * SIZE + previous) % 101
         tables = memory["tables"]
         self.live.append(len(tables))
         rows = np.arange(len(previous)) // (len(previous) // len(tables))

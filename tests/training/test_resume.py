@@ -56,7 +56,10 @@ def test_narrow_products_resume_exactly_and_answer_alike(tmp_path):
     train(out=broken, resume=True, epochs=2, quiet=True)
     narrow = train_tiny(unbroken, epochs=2, precision="int16", **sizes)
     assert_same_run(broken, unbroken)
-    losses = [each.history[0]["loss"] for each in (narrow, train_tiny(epochs=1, **sizes))]
+    losses = [
+        each.history[0]["loss"]
+        for each in (narrow, train_tiny(epochs=1, precision="float32", **sizes))
+    ]
     assert 0 < abs(losses[0] - losses[1]) < 0.01
     text = ["we will leave Oslo today"]
     assert load(broken, precision="int16").predict(text)[0].tags == narrow.predict(text)[0].tags

@@ -3,6 +3,7 @@
 import keyword
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -14,7 +15,7 @@ from bilstm_theano.compiler.cpu.language import Kernel
 from bilstm_theano.compiler.cpu.tasks import MOVING, Task
 from bilstm_theano.compiler.cpu.views import COUNTING, View
 from bilstm_theano.compiler.ir import build
-from bilstm_theano.compiler.ir.graph import Node
+from bilstm_theano.compiler.ir.graph import Node, Span
 from bilstm_theano.compiler.ir.ops import OPS
 from bilstm_theano.compiler.ir.sizes import Shape, Size, product, symbol
 
@@ -30,9 +31,20 @@ def loop_task(
     nodes: Sequence[Node],
     reads: Mapping[Node, View],
     writes: Sequence[tuple[Node, View]],
+    picks: Mapping[Node, tuple[View, View]] = {},
 ) -> Task:
+    """Of `nodes`, those in `picks` are rows of a matrix, chosen by a vector of ids."""
+    reads, chosen = dict(reads), dict[int, Size]()
+    for node, (matrix, ids) in picks.items():
+        column = replace(ids, shape=(*ids.shape, 1), strides=(*ids.strides, 0))
+        reads[Node("mark", [node], "int64", column.shape)], reads[node] = (
+            column,
+            matrix.part((Span(0, 1), None)),
+        )
+        chosen[len(reads) - 1] = matrix.strides[0]
+    nodes = [node for node in nodes if node not in picks]
     views = [*reads.values(), *(view for _, view in writes)]
-    writer = _Writer(_merged_axes(shape, axes, views), views)
+    writer = _Writer(_merged_axes(shape, axes, views), views, chosen)
     body = writer.body(nodes, list(reads), [node for node, _ in writes])
     source = "\n    ".join([f"def loop(part, parts, {', '.join(writer.parameters)}):", *body])
     slow = sum(OPS[node.op].dtypes == ["float32"] or node.op == "noise" for node in nodes)
@@ -71,9 +83,10 @@ class _Writer:
     Sums along the last axis stay in registers. Those down columns lie in a block on the stack.
     """
 
-    def __init__(self, axes: list[_Axis], views: list[View]):
+    def __init__(self, axes: list[_Axis], views: list[View], chosen: dict[int, Size]):
+        """`chosen`: the row strides of the views whose row is named by the view before them."""
         *self.outer, self.last = axes
-        self.views = views
+        self.views, self.chosen = views, chosen
         self.parameters: dict[str, Any] = {f"n{i}": each.size for i, each in enumerate(self.outer)}
         self.parameters["n"] = self.last.size
         for i, view in enumerate(views):
@@ -125,6 +138,9 @@ class _Writer:
             if axis.strides[i] != 0:
                 self.parameters[f"a{i}_{number}"] = axis.strides[i]
                 terms.append(f"i{number} * a{i}_{number}")
+        if i in self.chosen:
+            self.parameters[f"a{i}_row"] = self.chosen[i]
+            terms.append(f"p{i - 1}[0] * a{i}_row")
         return f"p{i} = {' + '.join(terms)}"
 
     def _step(self, i: int) -> str | None:

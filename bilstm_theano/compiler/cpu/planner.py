@@ -216,10 +216,16 @@ class Planner:
             x: self.argument(node, i)
             for node in loop.nodes
             for i, x in enumerate(node.args)
-            if x not in loop.nodes and (x.op != "number" or "axes" in node.attrs)
+            if x not in loop.nodes and node.op != "pick"
+            if x.op != "number" or "axes" in node.attrs
+        }
+        picks = {
+            node: (self.argument(node, 0), self.flat(self.argument(node, 1)))
+            for node in loop.nodes
+            if node.op == "pick"
         }
         writes = [(node, self.result(node, lambda view: True)) for node in loop.results]
-        self.add(loop_task(self.shape_of(loop), loop.axes, loop.nodes, reads, writes))
+        self.add(loop_task(self.shape_of(loop), loop.axes, loop.nodes, reads, writes, picks))
 
     def _in_python(self, node: Node) -> None:
         views = [

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any, NamedTuple, TypeVar
 from weakref import WeakValueDictionary
 
-from bilstm_theano.compiler.ir.sizes import Shape, Size, product, symbols
+from bilstm_theano.compiler.ir.sizes import Shape, Size, product, symbol, symbols
 
 Item = TypeVar("Item")
 OPAQUE = "object"  # the dtype of whatever is no array, such as the several results of a scan
@@ -118,6 +118,15 @@ class Program:
 
     def measures(self, names: Iterable[str]) -> list[Node]:
         return [self.late[name] for name in sorted(names) if name in self.late]
+
+    def measured(self, count: Node, stem: str) -> Size:
+        """A symbol for this number, which is added to `late` unless it is there."""
+        known = (
+            k for k, node in self.late.items() if (node.op, node.args) == ("measure", (count,))
+        )
+        name = next(known, f"{stem}{sum(str(key).startswith(stem) for key in self.late)}")
+        self.late[name] = Node("measure", [count], "int64", (), name=name)
+        return symbol(name)
 
     def nodes(self) -> list[Node]:
         """All that is computed, each node after what it needs."""

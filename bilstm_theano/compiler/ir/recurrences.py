@@ -49,7 +49,7 @@ def schedule(program: Program, loops: Sequence[Recurrence]) -> list[Node | Recur
 
 def has_rows(node: Node, position: int) -> bool:
     """Whether a step reads only its own rows of this argument of one of its nodes."""
-    if node.op == "take":
+    if node.op in ("take", "pick"):
         return position == 1
     if node.op == "matmul" and position == 1:
         return node.args[1].ndim > 2

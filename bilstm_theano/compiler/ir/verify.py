@@ -44,7 +44,7 @@ def _is_well_typed(node: Node) -> bool:
         case "products":
             pairs = zip(args[1::2], args[2::2], strict=True)
             return _broadcasts(args[0], node) and all(_multiplies(*pair, node) for pair in pairs)
-        case "take":
+        case "take" | "pick":
             return args[1].dtype == "int64" and shape == (*shapes[1], *shapes[0][1:])
         case "scatter_add" | "scatter_set":
             return shapes[::2] == [shape, (*shapes[1], *shape[1:])] and args[2].dtype == node.dtype

@@ -61,9 +61,16 @@ def _domain(node: Any) -> Shape | None:
     """The shape of the loop that computes it, if one does."""
     if not isinstance(node, Node) or not is_compiled(node):
         return None
-    kind = OPS[node.op].kind
+    if OPS[node.op].kind == "reduction":
+        return node.args[0].shape
+    return node.shape if OPS[node.op].kind == "elementwise" or node.op == "pick" else None
+
+
+def _can_join(node: Any, user: Any) -> bool:
+    """Whether the user's loop can compute it, one element at a time."""
+    is_elementwise = _domain(node) is not None and OPS[node.op].kind != "reduction"
     return (
-        node.shape if kind == "elementwise" else node.args[0].shape if kind == "reduction" else None
+        is_elementwise and _domain(user) == node.shape and node in user.args and user.op != "pick"
     )
 
 
@@ -73,10 +80,8 @@ def _move_into_steps(
     """What need not run step by step still does so, where that saves storing it for all rows."""
     inside = {node: each for each in found for node in each.nodes}
     for node in reversed(readers):
-        if node not in inside and _domain(node) == node.shape and readers[node]:
-            homes = {
-                inside.get(r) if r and _domain(r) == node.shape else None for r in readers[node]
-            }
+        if node not in inside and _domain(node) == node.shape:
+            homes = {inside.get(r) if _can_join(node, r) else None for r in readers[node]}
             if len(homes) == 1 and (home := homes.pop()):
                 inside[node] = home
 
@@ -115,12 +120,8 @@ def _fused(
         for each in needs(item):
             users[each].append(item)
 
-    def can_join(node: Any, user: Any) -> bool:
-        is_elementwise = _domain(node) is not None and OPS[node.op].kind == "elementwise"
-        return is_elementwise and _domain(user) == node.shape and node in user.args
-
     for item in reversed(items):
-        depths = [depth[user] + (not can_join(item, user)) for user in users[item]]
+        depths = [depth[user] + (not _can_join(item, user)) for user in users[item]]
         depth[item] = max(depths, default=0)
         if (shape := _domain(item)) is None:
             continue

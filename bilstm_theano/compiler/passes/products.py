@@ -33,7 +33,7 @@ def join_products(program: Program) -> Program:
         if not products:
             return list(others)
         shape, factors = products[0].shape, []
-        addends = [each for each in others if each.shape[-1] == shape[-1]]
+        addends = [each for each in others if each.shape[-1] == shape[-1] and each.op != "pick"]
         for each in products:
             a, b = each.args
             is_reused = b.ndim == 2 and (each in loop_of or b in weights)

@@ -24,7 +24,7 @@ from bilstm_theano.compiler.ir import build
 from bilstm_theano.compiler.ir.build import apply, reshape
 from bilstm_theano.compiler.ir.graph import OPAQUE, Node, Program, Step, in_order
 from bilstm_theano.compiler.ir.ops import OPS
-from bilstm_theano.compiler.ir.sizes import Size, symbol
+from bilstm_theano.compiler.ir.sizes import Size
 
 
 class _MixesExamples(Exception):
@@ -38,9 +38,9 @@ def pack_rows(program: Program) -> Program:
     def marks_and_results(scan: Node) -> tuple[list[Node], list[Node]]:
         if scan not in packed:
             try:
-                packed[scan] = _Packer(scan, len(packed), program.late, by_example=True).packed()
+                packed[scan] = _Packer(scan, len(packed), program, by_example=True).packed()
             except _MixesExamples:
-                packed[scan] = _Packer(scan, len(packed), program.late, by_example=False).packed()
+                packed[scan] = _Packer(scan, len(packed), program, by_example=False).packed()
         return packed[scan]
 
     def rule(node: Node) -> Node:
@@ -62,8 +62,8 @@ class _Packer:
     """With `by_example`, the first axis of the step's values is the batch, and becomes the rows.
     Without, the whole step counts as one example, and its values gain an axis."""
 
-    def __init__(self, scan: Node, number: int, late: dict[Any, Node], by_example: bool):
-        self.scan, self.number, self.late = scan, number, late
+    def __init__(self, scan: Node, number: int, program: Program, by_example: bool):
+        self.scan, self.number, self.program = scan, number, program
         self.step: Step = scan["step"]
         self.n_steps, self.dropped = scan["n_steps"], int(by_example)
         n_varying = self.step.n_sequences + self.step.n_states
@@ -95,18 +95,10 @@ class _Packer:
                 [build.constant(np.zeros(1, "int64")), build.cast(live, "int64")], 0
             )
             self.ranks = build.running_sum(counts, 0)
-            self.n_rows = self._measured(build.part(self.ranks, (self.n_positions,)))
+            # Scans under one mask share their rows.
+            self.n_rows = self.program.measured(build.part(self.ranks, (self.n_positions,)), "rows")
             self.positions = Node("nonzero", [live], "int64", [self.n_rows])
             self.examples = build.take(self.examples, self.positions)
-
-    def _measured(self, count: Node) -> Size:
-        """Scans under one mask share their rows."""
-        known = [
-            key for key, node in self.late.items() if node.op == "measure" and node.args == (count,)
-        ]
-        name = known[0] if known else f"rows{self.number}"
-        self.late[name] = Node("measure", [count], "int64", (), name=name)
-        return symbol(name)
 
     def packed(self) -> tuple[list[Node], list[Node]]:
         """A mark on each of the scan's arguments, and its results."""
@@ -139,7 +131,7 @@ class _Packer:
             if i < step.n_states and not carries:
                 finals.append(reshape(rows, result.shape))
             elif i < step.n_states:
-                self.late[carries[i]["key"]] = rows
+                self.program.late[carries[i]["key"]] = rows
                 final = Node("final", [carries[i]], rows.dtype, (self.batch, *own))
                 finals.append(reshape(final, result.shape))
             if self.mask:

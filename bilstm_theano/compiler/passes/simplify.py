@@ -132,12 +132,6 @@ def _thin_product(node: Node, a: Node, b: Node) -> Node | None:
     return None
 
 
-def _product_first(node: Node, a: Node, b: Node) -> Node | None:
-    if a.op != "take" or "repeats" not in a.attrs or b.ndim > 2:
-        return None
-    return build.take(build.matmul(a.args[0], b), a.args[1])
-
-
 def _transposed_ones(node: Node, x: Node) -> Node | None:
     order = [axis for axis in node["order"] if x.shape[axis] != 1]
     return reshape(x, node.shape) if order == sorted(order) else None
@@ -162,5 +156,5 @@ RULES: dict[str, list[Rule]] = {
     "sum": [lambda node, x: build.zeros_like(node) if number(x) == 0 else None],
     "take": [_same_number],
     "place": [_flat_place],
-    "matmul": [_thin_product, _product_first],
+    "matmul": [_thin_product],
 }
