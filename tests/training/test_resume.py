@@ -56,13 +56,15 @@ def test_narrow_products_resume_exactly_and_answer_alike(tmp_path):
     train(out=broken, resume=True, epochs=2, quiet=True)
     narrow = train_tiny(unbroken, epochs=2, precision="int16", **sizes)
     assert_same_run(broken, unbroken)
-    losses = [
-        each.history[0]["loss"]
-        for each in (narrow, train_tiny(epochs=1, precision="float32", **sizes))
-    ]
-    assert 0 < abs(losses[0] - losses[1]) < 0.01
-    text = ["we will leave Oslo today"]
-    assert load(broken, precision="int16").predict(text)[0].tags == narrow.predict(text)[0].tags
+    wide = train_tiny(tmp_path / "c", epochs=1, precision="float32", **sizes)
+    assert 0 < abs(narrow.history[0]["loss"] - wide.history[0]["loss"]) < 0.01
+
+    def logits(model):
+        return model.task.run("predict", batch)["logits"].tolist()
+
+    batch = narrow.task.encode(narrow.read([(["leave", "Oslo"], ["O", "O"])])).batch(np.arange(1))
+    assert logits(load(broken)) == logits(narrow) != logits(load(broken, precision="float32"))
+    assert logits(load(tmp_path / "c")) == logits(wide)
 
 
 @posix_only
