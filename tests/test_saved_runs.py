@@ -45,3 +45,24 @@ def test_a_saved_checkpoint_resumes(folder, tmp_path):
     history = bt.train(**data_of(folder.name), resume=True, epochs=9, out=out).history
     assert [line["epoch"] for line in history] == list(range(1, 10))
     assert history[-1]["loss"] < history[0]["loss"]
+
+
+def test_a_run_from_before_stratified_splits_resumes_with_its_split(tmp_path):
+    examples = [(f"word{i}", "ab"[i % 7 == 0]) for i in range(40)]
+    options = {"task": "classify", "train": examples, "hidden": 3, "quiet": True, "out": tmp_path}
+    bt.train(**options, epochs=1)
+    record = json.loads((tmp_path / "run.json").read_bytes())
+    del record["options"]["stratified"]
+    record["data"] = {  # as 0.1.0 wrote it
+        "train": {
+            "examples": 36,
+            "sha256": "a80b7479aa3cc5fbb0f0bb67af3a54e35eb42b03405a0d5e4bceacd0ea4302a8",
+        },
+        "dev": {
+            "examples": 4,
+            "sha256": "8b575b2c2f8339b1fa216c0e2b662614746a0007f2ad6d3739474376af8b7c94",
+        },
+    }
+    (tmp_path / "run.json").write_text(json.dumps(record))
+    for epochs in (2, 3):
+        assert len(bt.train(**options, epochs=epochs, resume=True).history) == epochs

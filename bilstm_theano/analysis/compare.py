@@ -19,7 +19,7 @@ from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.errors import UserError
 from bilstm_theano.model.files import read_json, write_json
 from bilstm_theano.model.model import load
-from bilstm_theano.model.run_files import COMPARED
+from bilstm_theano.model.run_files import COMPARED, RECORD
 from bilstm_theano.model.saving import DESCRIPTION, WEIGHTS
 from bilstm_theano.options import build, check_names, flag
 from bilstm_theano.recurrent.finding import own_cell
@@ -28,7 +28,7 @@ from bilstm_theano.training.api import run_training
 from bilstm_theano.training.folder import RunFolder
 from bilstm_theano.training.keywords import ExperimentKeywords
 from bilstm_theano.training.progress import scores_text
-from bilstm_theano.training.record import earlier_record
+from bilstm_theano.training.record import earlier_record, migrated
 from bilstm_theano.training.splits import Splits, load_splits
 from bilstm_theano.training.train_options import VARIABLE_OPTIONS, RunOptions, checked
 
@@ -120,6 +120,8 @@ def _plan(
     settings: list[dict[str, Any]], options: dict[str, Any], out: Path, seeds: int, k: int | None
 ) -> Iterator[_Run]:
     seed = options.get("seed", 0)
+    earlier = [migrated(read_json(path)) for path in out.glob(f"*/*/{RECORD}")]
+    stratified = all(record["options"]["stratified"] for record in earlier)
 
     @cache
     def data(reading: ReadOptions, init_from: str | None, cell: str | None) -> list[Splits]:
@@ -127,8 +129,11 @@ def _plan(
         base = load(init_from, own_cell(cell)).task if init_from else None
         task = {"task": base.name} if base else {}
         whole = load_splits(task | options, reading, base.style if base else None)
-        parts = split.folds(whole.train, k, seed) if k is not None else [(whole.train, whole.test)]
-        splits = [replace(whole, train=train, test=test).with_dev(seed) for train, test in parts]
+        splits = [whole]
+        if k is not None:
+            parts = split.folds(whole.train, k, seed, stratified)
+            splits = [replace(whole, train=train, test=test) for train, test in parts]
+        splits = [each.with_dev(seed, stratified) for each in splits]
         note(splits[0].describe())
         return splits
 

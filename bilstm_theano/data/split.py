@@ -4,7 +4,7 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from bilstm_theano.data.corpus import Corpus
+from bilstm_theano.data.corpus import Corpus, Sequences
 from bilstm_theano.data.series.windows import split_by_time
 from bilstm_theano.errors import UserError
 
@@ -13,9 +13,10 @@ _MOST_DEV_INPUTS = 5_000
 _MOST_DEV_WINDOWS, _MOST_DEV_SYMBOLS = 500, 32_000
 
 
-def split_dev(corpus: Corpus, seed: int) -> tuple[Corpus, Corpus]:
+def split_dev(corpus: Corpus, seed: int, stratified: bool = True) -> tuple[Corpus, Corpus]:
     """Hold out a tenth of the inputs, at most 5,000, leaving every label in training.
 
+    If `stratified`, each label gives its share, and one input if that share is less.
     Of consecutive windows, it is the last tenth.
     """
     if corpus.future is not None:
@@ -28,18 +29,26 @@ def split_dev(corpus: Corpus, seed: int) -> tuple[Corpus, Corpus]:
         size = max(min(round(_DEV_SHARE * len(corpus)), most), 1)
         return _divide(corpus, np.arange(len(corpus)) >= len(corpus) - size)
     groups, order = _shuffled_groups(corpus, seed, least=2)
-    if corpus.labels is not None:
-        # Going backwards through the order, the first example of each label is held out last.
-        backwards = np.argsort(-np.argsort(order)[groups], kind="stable")
-        labels = corpus.labels.take(backwards)
-        _, firsts = np.unique(labels.ids, return_index=True)
-        backwards = np.repeat(backwards, labels.lengths)  # one for each label of an example
-        order = order[np.argsort(np.isin(order, groups[backwards[firsts]]), kind="stable")]
     size = min(max(round(_DEV_SHARE * len(order)), 1), _MOST_DEV_INPUTS)
-    return _divide(corpus, np.isin(groups, order[:size]))
+    if corpus.labels is None:
+        return _divide(corpus, np.isin(groups, order[:size]))
+
+    strata = _strata(corpus.labels, groups)
+    if stratified:
+        order = _evenly_mixed(order, strata)
+    needed = np.isin(order, _last_of_each_label(corpus.labels, groups, order))
+    held_out = np.concatenate([order[~needed], order[needed]])[:size]
+    if stratified:
+        spare = order[~needed & ~np.isin(strata[order], strata[held_out])]
+        _, firsts = np.unique(strata[spare], return_index=True)
+        # Very many rare labels must not take more than another tenth from training.
+        held_out = np.concatenate([held_out, spare[np.sort(firsts)[:size]]])
+    return _divide(corpus, np.isin(groups, held_out))
 
 
-def folds(corpus: Corpus, k: int, seed: int) -> list[tuple[Corpus, Corpus]]:
+def folds(
+    corpus: Corpus, k: int, seed: int, stratified: bool = True
+) -> list[tuple[Corpus, Corpus]]:
     """For k-fold cross-validation: each fold's (train, held out)."""
     if k < 2:
         raise UserError("--folds must be at least 2")
@@ -51,6 +60,8 @@ def folds(corpus: Corpus, k: int, seed: int) -> list[tuple[Corpus, Corpus]]:
         blocks = np.arange(len(corpus)) * k // len(corpus)
         return [_divide(corpus, blocks == fold) for fold in range(k)]
     groups, order = _shuffled_groups(corpus, seed, least=k)
+    if stratified and corpus.labels is not None:
+        order = order[np.argsort(_strata(corpus.labels, groups)[order], kind="stable")]
     return [_divide(corpus, np.isin(groups, order[fold::k])) for fold in range(k)]
 
 
@@ -78,6 +89,30 @@ def _shuffled_groups(corpus: Corpus, seed: int, least: int) -> tuple[np.ndarray,
             "add data or give --dev"
         )
     return groups, np.random.default_rng(seed).permutation(len(numbers))
+
+
+def _strata(labels: Sequences, groups: np.ndarray) -> np.ndarray:
+    """Each group's rarest label, as its rank from the commonest; 0 for a group with none."""
+    ranks = 1 + np.argsort(np.argsort(-labels.counts(), kind="stable"))
+    strata = np.zeros(groups.max() + 1, np.int64)
+    np.maximum.at(strata, np.repeat(groups, labels.lengths), ranks[labels.ids])
+    return strata
+
+
+def _evenly_mixed(order: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    """The groups in an order whose every start has each stratum in proportion."""
+    places = np.empty(len(order))
+    for stratum in np.unique(strata):
+        members = np.flatnonzero(strata[order] == stratum)
+        places[members] = (np.arange(len(members)) + 0.5) / len(members)
+    return order[np.argsort(places, kind="stable")]
+
+
+def _last_of_each_label(labels: Sequences, groups: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """The groups that must stay in training, if it is to have every label."""
+    last = np.zeros(len(labels.symbols), np.int64)
+    np.maximum.at(last, labels.ids, np.repeat(np.argsort(order)[groups], labels.lengths))
+    return order[last]
 
 
 def _divide(corpus: Corpus, held_out: np.ndarray) -> tuple[Corpus, Corpus]:

@@ -102,7 +102,8 @@ def _run(
         raise UserError(f"{start} is a model for --task {base.name}, not {given['task']}")
 
     style = base.style if base and options.init_from else None
-    splits = load_splits(given, reading, style).with_dev(options.seed)
+    stratified = earlier["options"]["stratified"] if earlier else True
+    splits = load_splits(given, reading, style).with_dev(options.seed, stratified)
     hashes = splits.hashes()
     if earlier:
         check_same_data(earlier, hashes)
@@ -151,6 +152,7 @@ def _run(
     if folder:
         settled = {"task": task.name, **asdict(reading), **asdict(task.options), **asdict(options)}
         settled["own_cell"], settled["cell_fingerprint"] = identity(cell)
+        settled["stratified"] = stratified
         record = make_record(given, settled, hashes, ranks.size) | lineage
         folder.begin(record, model, trainer.progress)
     trainer.run(run, folder)

@@ -66,7 +66,12 @@ def earlier_record(folder: RunFolder, run: RunOptions) -> Record | None:
     record = read_json(folder.path / RECORD)
     if not all(isinstance(record.get(key), dict) for key in ("given", "options", "data")):
         raise UserError(f"{folder.path / RECORD} is damaged")
-    record["options"].setdefault("precision", "float32")
+    return migrated(record)
+
+
+def migrated(record: Record) -> Record:
+    """With what earlier versions did, where they did not record it."""
+    record["options"] = {"precision": "float32", "stratified": False} | record["options"]
     if "verbatim" not in record["options"]:  # Before format 3, all data was read so.
         record["given"] |= {"verbatim": True, "join_lines": True}
     return record

@@ -19,7 +19,7 @@ from bilstm_theano.model.run_files import RECORD
 from bilstm_theano.options import build
 from bilstm_theano.tasks.task import Task
 from bilstm_theano.training.progress import scores_text
-from bilstm_theano.training.record import Record
+from bilstm_theano.training.record import Record, migrated
 from bilstm_theano.training.splits import Splits, load_splits
 
 _FEWEST_OLD, _OLD_PER_NEW = 10_000, 10  # examples; a larger earlier corpus is sampled
@@ -121,11 +121,11 @@ def _would_forget(base: Task, corpora: list[Corpus]) -> bool:
 def _data_of(run: Record, base: Task) -> Splits | None:
     """A run's training and dev data, if they are still as they were."""
     with suppress(OSError, UserError, KeyError, TypeError):
+        run = migrated(run)
         given = run["given"] | {"test": None, "task": base.name}
-        given.setdefault("verbatim", "verbatim" not in run["options"])  # as before format 3
         if all(path.is_file() or path.is_dir() for path in _paths(given)):  # a pipe would hang
             splits = load_splits(given, build(ReadOptions, given), base.style)
-            splits = splits.with_dev(run["options"]["seed"])
+            splits = splits.with_dev(run["options"]["seed"], run["options"]["stratified"])
             if all(run["data"][name] == found for name, found in splits.hashes().items()):
                 return splits
     return None

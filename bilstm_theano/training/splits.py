@@ -16,6 +16,8 @@ from bilstm_theano.errors import UserError
 from bilstm_theano.tasks.registry import TASKS
 from bilstm_theano.training.train_options import SPLIT_NAMES
 
+_FEW = 30
+
 
 @dataclass(frozen=True)
 class Splits:
@@ -28,17 +30,19 @@ class Splits:
     def by_name(self) -> dict[str, Corpus]:
         return {name: part for name in SPLIT_NAMES if (part := getattr(self, name)) is not None}
 
-    def with_dev(self, seed: int) -> "Splits":
+    def with_dev(self, seed: int, stratified: bool = True) -> "Splits":
         """Hold out a part of train, unless there is a dev set."""
         if self.dev is not None:
             return self
-        train, dev = split_dev(self.train, seed)
+        train, dev = split_dev(self.train, seed, stratified)
         how = (
             "windows held out of the end of train"
             if dev.in_order
             else "examples held out of train at random"
         )
         held_out = f"{len(dev):,} {how}; --dev gives your own"
+        if len(dev) < _FEW and not dev.in_order:
+            held_out += ". Scores on so few are mostly chance: `compare --folds 5` uses them all"
         return replace(self, train=train, dev=replace(dev, description=held_out))
 
     def describe(self) -> str:

@@ -81,6 +81,21 @@ def test_rare_labels_stay_in_training():
     assert all(len(split_dev(corpus, seed)[0].labels.symbols) == 16 for seed in range(10))
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_dev_and_folds_have_each_label_in_proportion(seed):
+    labels = ["a"] * 300 + ["b"] * 90 + ["c"] * 4 + ["d"] * 2 + ["e"]
+    corpus = read_corpus([(f"t{i}", label) for i, label in enumerate(labels)], "classify")
+    train, dev = split_dev(corpus, seed)
+    assert dev.labels.counts().tolist() == [31, 9, 1, 1]
+    assert train.labels.symbols == list("abcde")
+    assert all(part.labels.flat().count("c") == 1 for _, part in folds(corpus, 4, seed))
+
+
+def test_many_rare_labels_take_at_most_a_fifth():
+    corpus = read_corpus([(f"t{i}", f"c{i // 3}") for i in range(60)], "classify")
+    assert len(split_dev(corpus, 0)[1]) == 12
+
+
 def test_references_stay_together_and_folds_cover_everything():
     corpus = read_corpus([(f"s{i % 30}", f"r{i}") for i in range(90)], "seq2seq")
     parts = folds(corpus, 4, seed=0)
