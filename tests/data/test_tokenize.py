@@ -5,7 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from reading import read_corpus
 
-from bilstm_theano.data.text.cutting import TextStyle
+from bilstm_theano.data.text.cutting import TextStyle, changed, normalized
+from bilstm_theano.features.vocabulary import Vocabulary
+from bilstm_theano.inputs.typed_words import TypedWords, _split_run
 
 TREEBANK = TextStyle(
     split_clitics=True, split_hyphens=True, split_currency=True, abbreviations=("mr.",)
@@ -87,3 +89,18 @@ def test_accents_are_the_same_however_they_were_saved():
     decomposed = unicodedata.normalize("NFD", "café한")
     corpus = read_corpus([(decomposed, "a"), ("café한", "b")], "classify")
     assert list(corpus.tokens) == [list("café한")] * 2
+
+
+@given(st.text("an'tT.,5$#@_-`’ \t\n\xa0\u3000\u0301\u200bＡ中", max_size=20))
+def test_the_quick_ways_of_cutting_agree_with_the_patterns(text):
+    for cut in ("whitespace", "characters"):
+        style = TextStyle(cut, keep_spaces=True)
+        assert style.split(text) == style._input_pattern.findall(text)
+    alphabet = Vocabulary("ant")
+    assert TypedWords(TREEBANK, alphabet).split(text) == _split_run(TREEBANK, alphabet, text)
+
+
+@given(st.lists(st.text("aΣ\0e\u0301", max_size=4), max_size=5))
+def test_symbols_are_changed_together_as_they_would_be_alone(symbols):
+    for change in (str.lower, normalized):
+        assert changed(change, symbols) == list(map(change, symbols))
