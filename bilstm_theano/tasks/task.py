@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from bilstm_theano.networks.network import Network
     from bilstm_theano.recurrent.cell import Cell
 
-_PREDICTION_TOKENS = 1024  # a larger batch's gates no longer fit in the cache
+_PREDICTION_TOKENS = 2048  # a larger batch's gates no longer fit in the cache
 Answer = TypeVar("Answer")
 
 

@@ -58,16 +58,21 @@ class Variants:
         if len(shared) != len(kinds) or not all(map(is_, shared, weights.values)):
             weights, kinds = self._shared = _arrays(shared, self._dtypes[1]), _kinds(shared)
         shapes = own.shapes + weights.shapes
+        if not (found := self._fitting(shapes, kinds)):
+            with compiling:
+                if not self._fitting(shapes, kinds):  # unless another thread has just made it
+                    executable = Executable(run_passes(self.program(shapes, kinds)))
+                    if not executable.fit(shapes):
+                        raise Failed("the arguments do not have the shapes of their types")
+                    self._made.setdefault(kinds, []).append(executable)
+            return self.call_for(arguments, shared)
+        return found[0], own.values + weights.values, own.addresses + weights.addresses, found[1]
+
+    def _fitting(self, shapes: list[Any], kinds: tuple[str, ...]) -> tuple[Executable, Fit] | None:
         for executable in self._made.get(kinds, ()):
             if fit := executable.fit(shapes):
-                break
-        else:
-            with compiling:
-                executable = Executable(run_passes(self.program(shapes, kinds)))
-            if not (fit := executable.fit(shapes)):
-                raise Failed("the arguments do not have the shapes of their types")
-            self._made.setdefault(kinds, []).append(executable)
-        return executable, own.values + weights.values, own.addresses + weights.addresses, fit
+                return executable, fit
+        return None
 
     def program(self, shapes: Sequence[Sequence[int] | None], kinds: Sequence[str]) -> Program:
         """It is made for the weights' very sizes, except those that have been seen to change."""
