@@ -28,7 +28,7 @@ from bilstm_theano.training.api import run_training
 from bilstm_theano.training.folder import RunFolder
 from bilstm_theano.training.keywords import ExperimentKeywords
 from bilstm_theano.training.progress import scores_text
-from bilstm_theano.training.record import earlier_record, migrated
+from bilstm_theano.training.record import earlier_record
 from bilstm_theano.training.splits import Splits, load_splits
 from bilstm_theano.training.train_options import VARIABLE_OPTIONS, RunOptions, checked
 
@@ -120,8 +120,8 @@ def _plan(
     settings: list[dict[str, Any]], options: dict[str, Any], out: Path, seeds: int, k: int | None
 ) -> Iterator[_Run]:
     seed = options.get("seed", 0)
-    earlier = [migrated(read_json(path)) for path in out.glob(f"*/*/{RECORD}")]
-    stratified = all(record["options"]["stratified"] for record in earlier)
+    earlier = (read_json(path).get("options", {}) for path in out.glob(f"*/*/{RECORD}"))
+    stratified = all(each.get("stratified") for each in earlier)  # earlier runs keep their split
 
     @cache
     def data(reading: ReadOptions, init_from: str | None, cell: str | None) -> list[Splits]:

@@ -38,7 +38,7 @@ def load_model(args: argparse.Namespace) -> Any:
         if args.text or args.array:
             raise UserError("--text and --array need the folder of a saved model")
         return None
-    from bilstm_theano.training.api import load
+    from bilstm_theano.model.model import load
 
     return load(args.folder, args.cell)
 

@@ -72,14 +72,20 @@ def add_answering(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from bilstm_theano.model.model import load
+    from bilstm_theano.model.saving import has_own_cell
 
-    model = load(args.model, args.cell, precision=args.precision)
-    answer_all(args, model, load(args.segmenter) if args.segmenter else None)
+    cell, segmenter = args.cell, None
+    if args.segmenter and has_own_cell(Path(args.segmenter)):  # --cell is for whichever has one
+        segmenter = load(args.segmenter, cell)
+        cell = cell if has_own_cell(Path(args.model)) else None
+    elif args.segmenter:
+        segmenter = load(args.segmenter)
+    answer_all(args, load(args.model, cell, precision=args.precision), segmenter)
 
 
 def answer_all(args: argparse.Namespace, model: "Predictor", segmenter: "Predictor | None") -> None:
-    from bilstm_theano.cli.printing import Printer
-    from bilstm_theano.cli.tables import read_table
+    from bilstm_theano.cli.predicting.printing import Printer
+    from bilstm_theano.cli.predicting.table_reading import read_table
     from bilstm_theano.compiler.runtime.threads import set_threads
     from bilstm_theano.compiler.runtime.together import map_together
     from bilstm_theano.data.numbers import load_arrays
@@ -107,7 +113,7 @@ def answer_all(args: argparse.Namespace, model: "Predictor", segmenter: "Predict
     file, table = DataFile(name, task.wanted, reading, task.style, Path(args.file)), None
     numeric = task.style.numeric
     if numeric and numeric.rows and file.suffix not in (".npy", ".npz"):
-        from bilstm_theano.cli.numeric import answer_numbers
+        from bilstm_theano.cli.predicting.series import answer_numbers
 
         if args.least_sure:
             raise UserError("--least-sure needs text, or arrays in a .npz file")

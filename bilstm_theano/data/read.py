@@ -45,7 +45,7 @@ def open_inputs(
     order = like.condition_columns if like else ()
     for each in source if is_file_list(source) else [source]:
         reading = Reading("data in memory", wanted, options, like)
-        if paths := _paths(each):
+        if paths := paths_of(each):
             name = ",".join(map(str, paths))
             reading = DataFile(name, wanted, options, like, paths[0], tuple(paths[1:]))
         found: Source | Table | NumberTable
@@ -101,7 +101,8 @@ def _is_path(item: Any) -> bool:
     return is_there or (item.isascii() and " " not in item and ("." in item or "/" in item))
 
 
-def _paths(source: Any) -> list[Path]:
+def paths_of(source: Any) -> list[Path]:
+    """One file or folder, or parallel files; none for data in memory."""
     if isinstance(source, str | PathLike):
         whole = Path(source)
         return [whole] if whole.exists() else list(map(Path, str(source).split(",")))

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import TypedDict
 
 from bilstm_theano.data.formats.registry import FORMATS
 from bilstm_theano.data.limits import MAX_HORIZON, MAX_SEQUENCE_LENGTH
@@ -73,3 +74,29 @@ class ReadOptions:
         given += [self.id_column, self.time_column]
         parts = ",".join(str(each or "") for each in given).split(",")
         return [part for part in parts if not re.fullmatch(r"[\d -]*", part)]
+
+
+class ReadKeywords(TypedDict, total=False):
+    """`ReadOptions` as the keywords of a function, for editors."""
+
+    format: str
+    encoding: str
+    separator: str
+    input_column: str
+    target_column: str
+    feature_columns: str
+    id_column: str
+    time_column: str
+    rows: str
+    horizon: int
+    offsets: str
+    header: bool
+    label_part: int
+    tag_names: str
+    multi_label: bool
+    fold_labels: bool
+    verbatim: bool
+    input_symbols: str
+    output_symbols: str
+    join_lines: bool
+    window: int

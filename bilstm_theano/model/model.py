@@ -7,8 +7,7 @@ from typing import Any, Unpack
 
 from bilstm_theano.data.corpus import Corpus
 from bilstm_theano.data.examples import shorten
-from bilstm_theano.data.read_keywords import ReadKeywords
-from bilstm_theano.data.read_options import ReadOptions
+from bilstm_theano.data.read_options import ReadKeywords, ReadOptions
 from bilstm_theano.errors import UserError
 from bilstm_theano.metrics.scores import Scores
 from bilstm_theano.model import saving

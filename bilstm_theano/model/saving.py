@@ -86,6 +86,11 @@ def save_weights(folder: Path, weights: Mapping[str, np.ndarray], model_id: str)
     write_arrays(folder / WEIGHTS, {**weights, **exact}, {"id": model_id})
 
 
+def has_own_cell(folder: Path) -> bool:
+    path = current(folder / DESCRIPTION)
+    return path.is_file() and read_json(path).get("own_cell") is not None
+
+
 def load_saved(folder: Path, cell: Cell | None = None) -> tuple[Task, ReadOptions]:
     """Nothing in the folder is run, and nothing in it reaches a kernel unchecked."""
     path, weights_path = current(folder / DESCRIPTION), current(folder / WEIGHTS)

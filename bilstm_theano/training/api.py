@@ -25,7 +25,6 @@ from bilstm_theano.training import reports
 from bilstm_theano.training.folder import CHECKPOINT, RunFolder
 from bilstm_theano.training.keywords import TrainKeywords
 from bilstm_theano.training.loop import Trainer
-from bilstm_theano.training.number_reports import draw_forecast
 from bilstm_theano.training.progress import dev_scores, scores_text
 from bilstm_theano.training.ranks import Ranks, joined_ranks
 from bilstm_theano.training.record import (
@@ -125,17 +124,7 @@ def _run(
         except UserError as error:
             raise UserError(f"{flag(name)}: {error}") from None
     model = Model(task, reading)
-    defaults = (
-        earlier["options"] if earlier else training_defaults(task.sizes(splits.train), splits.train)
-    )
-    if not earlier:
-        defaults["swap"] = usual_share(splits.train, task.schema, task.options)
-        defaults["precision"] = FASTEST_PRECISION if run.fuse else "float32"
-    if splits.samples is not None and not earlier:
-        defaults["epochs"] = task.demo_epochs
-    if rehearsal and not earlier:
-        alone = training_defaults(task.sizes(own.train), own.train)
-        defaults["epochs"] = rehearsal.epochs(alone["epochs"])
+    defaults = earlier["options"] if earlier else _defaults(task, own, rehearsal, run.fuse)
     options = settle_training(options, defaults)
     task.run_in("float32" if task.head.shows_rounding else options.precision, run.fuse)
     say(_plan(model, options))
@@ -158,6 +147,19 @@ def _run(
     trainer.run(run, folder)
     model.history = trainer.progress.history
     return _finish(model, own, trainer, folder, rehearsal)
+
+
+def _defaults(task: Task, own: Splits, rehearsal: Rehearsal | None, fuse: bool) -> dict[str, Any]:
+    """The training options that suit a new run."""
+    defaults = training_defaults(task.sizes(own.train), own.train)
+    if own.samples is not None:
+        defaults["epochs"] = task.demo_epochs
+    train = rehearsal.splits.train if rehearsal else own.train
+    if rehearsal:
+        epochs = rehearsal.epochs(defaults["epochs"])
+        defaults = training_defaults(task.sizes(train), train) | {"epochs": epochs}
+    swap = usual_share(train, task.schema, task.options)
+    return defaults | {"swap": swap, "precision": FASTEST_PRECISION if fuse else "float32"}
 
 
 def _rehearsal(
@@ -221,7 +223,7 @@ def _finish(
     if folder:
         reports.draw_curves(folder.path, progress)
         if (shown := splits.test or trainer.dev).future:
-            draw_forecast(folder.path, model.task, shown)
+            reports.draw_forecast(folder.path, model.task, shown)
         reports.write_scores(folder.path, progress, test, old_labels)
         trainer.say(f"The model and its reports are in {folder}")
     return Outcome(model, splits, dev, test, is_first_rank)

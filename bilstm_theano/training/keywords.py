@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from bilstm_theano.data.read_keywords import ReadKeywords
+from bilstm_theano.data.read_options import ReadKeywords
 from bilstm_theano.recurrent.cell import Cell
 
 

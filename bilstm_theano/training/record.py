@@ -4,12 +4,11 @@ import os
 import platform
 from collections.abc import Mapping
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 from bilstm_theano import __version__
 from bilstm_theano.compiler.runtime.threads import thread_count
-from bilstm_theano.data.read import is_file_list
+from bilstm_theano.data.read import is_file_list, paths_of
 from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.errors import UserError
 from bilstm_theano.features.model_options import PRETRAINED
@@ -109,8 +108,7 @@ def _refuse(differences: list[str]) -> None:
 
 
 def _absolute(source: str | os.PathLike[str]) -> str:
-    paths = [str(source)] if Path(source).exists() else str(source).split(",")  # parallel files
-    return ",".join(str(Path(path).resolve()) for path in paths)
+    return ",".join(str(path.resolve()) for path in paths_of(source))
 
 
 def _recordable(given: Mapping[str, Any]) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from bilstm_theano.data.corpus import Corpus, Frames, Sequences, offsets_of
+from bilstm_theano.data.read import paths_of
 from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.errors import UserError
 from bilstm_theano.heads.tags import tag_scheme
@@ -108,11 +109,8 @@ def _would_forget(base: Task, corpora: list[Corpus]) -> bool:
         if head.part not in ("tags", "labels") or None in targets:
             return False
         symbols = {symbol for each in targets for symbol in each.symbols}
-        if (
-            head.part == "tags"
-            and symbols != {"O"}
-            and tag_scheme(targets[0]) != base.schema.scheme
-        ):
+        shows_scheme = head.part == "tags" and symbols != {"O"}
+        if shows_scheme and tag_scheme(targets[0]) != base.schema.scheme:
             return False
         lacking |= not symbols.issuperset(base.schema[head.part].symbols)
     return lacking
@@ -134,7 +132,7 @@ def _data_of(run: Record, base: Task) -> Splits | None:
 def _paths(given: Mapping[str, Any]) -> Iterator[Path]:
     for source in filter(None, map(given.get, ("train", "dev"))):
         for each in [source] if isinstance(source, str) else source:
-            yield from [Path(each)] if Path(each).exists() else map(Path, each.split(","))
+            yield from paths_of(each)
 
 
 def _sample(corpus: Corpus, size: int, rng: np.random.Generator) -> Corpus:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from bilstm_theano.data.builtin.catalog import CATALOG
 from bilstm_theano.data.builtin.demos import demo
 from bilstm_theano.data.builtin.fetch import fetch
 from bilstm_theano.data.corpus import Corpus
@@ -67,11 +68,10 @@ def load_splits(
     if name := values.get("dataset"):
         if sources["train"] is not None:
             raise UserError("give --train or --dataset, not both")
-        dataset = fetch(name)
-        if task not in (None, dataset.task):
-            raise UserError(f"--dataset {name} is for --task {dataset.task}, not {task}")
-        task = dataset.task
-        sources = {key: getattr(dataset, key) if x is None else x for key, x in sources.items()}
+        if task not in (None, own := CATALOG[name].task):
+            raise UserError(f"--dataset {name} is for --task {own}, not {task}")
+        task, paths = own, fetch(name)
+        sources = {key: paths.get(key) if x is None else x for key, x in sources.items()}
     task = task or "tag"
     if sources["train"] is None:
         if sources["dev"] is not None or sources["test"] is not None:

@@ -129,3 +129,18 @@ def test_a_matrix_state_serves_every_task(task):
     assert bt.load("run", cell=own_cells.memory).predict([given]) == model.predict([given])
     assert bt.check(model)
     assert "memory cell" in bt.trace(model, given).html()
+
+
+def test_a_segmenter_with_its_own_cell(tmp_path, capsys):
+    tiny = {"hidden": 4, "embedding": 4, "epochs": 1, "quiet": True}
+    words = [(list("我在北京"), list("SSBE")), (list("北京很大"), list("BESS"))]
+    tags = [(["我们", "喜欢", "北京"], ["r", "v", "ns"]), (["北京", "很大"], ["ns", "a"])]
+    segmenter = bt.train(train=words, dev=words, cell=MINGRU, out=tmp_path / "words", **tiny)
+    tagger = bt.train(train=tags, dev=tags, out=tmp_path / "pos", **tiny)
+    (tmp_path / "a.txt").write_text("我在北京\n", encoding="utf-8")
+    command = ["predict", f"{tmp_path}/pos", f"{tmp_path}/a.txt", f"--segmenter={tmp_path}/words"]
+    assert main(command) == 1
+    assert "words/model.json: the model has a cell of its own" in capsys.readouterr().err
+    assert main([*command, "--cell", MINGRU]) == 0
+    (record,) = tagger.predict(["我在北京"], segmenter=segmenter)
+    assert capsys.readouterr().out == record.as_text() + "\n"

@@ -6,6 +6,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 from reading import demo, read_corpus
 
+import bilstm_theano as bt
 from bilstm_theano.data.builtin.catalog import CATALOG, Entry
 from bilstm_theano.data.builtin.fetch import fetch
 from bilstm_theano.data.split import overlap
@@ -48,7 +49,7 @@ def published(tmp_path, monkeypatch):
 
 def test_a_data_set_is_fetched_once_with_its_licence(published, capsys):
     dataset = fetch("toy")
-    assert read_corpus(dataset.train, dataset.task).outputs[0] == ["K", "AE", "T"]
+    assert read_corpus(dataset["train"], "seq2seq").outputs[0] == ["K", "AE", "T"]
     assert "licence: CC0\n  credit: Nobody" in capsys.readouterr().err
     published.unlink()
     assert fetch("toy") == dataset
@@ -62,7 +63,7 @@ def test_changed_missing_and_unknown_data_sets_are_refused(published):
     with pytest.raises(UserError, match="404"):
         fetch("toy")
     with pytest.raises(UserError, match="choose from english-pos"):
-        fetch("other")
+        bt.train(dataset="other")
 
 
 def test_the_catalog_has_the_hashes_of_the_real_files(shared_data):

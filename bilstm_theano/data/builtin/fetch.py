@@ -1,28 +1,19 @@
 """Fetching a data set of the catalog, once, into the user's cache."""
 
 from pathlib import Path
-from typing import NamedTuple
 
 from bilstm_theano.data.builtin.catalog import CATALOG
 from bilstm_theano.errors import UserError
 from bilstm_theano.terminal import note
 
 
-class Dataset(NamedTuple):
-    """Paths that `read_corpus` reads with no options."""
+def fetch(name: str) -> dict[str, Path]:
+    """Download what is not yet cached, check every file's hash, and print licence and credit.
 
-    task: str
-    train: Path
-    dev: Path | None = None
-    test: Path | None = None
-
-
-def fetch(name: str) -> Dataset:
-    """Download what is not yet cached, check every file's hash, and print licence and credit."""
+    Gives each split's path, which `read_corpus` reads with no options.
+    """
     import pooch
 
-    if name not in CATALOG:
-        raise UserError(f"there is no data set {name}; choose from {', '.join(CATALOG)}")
     entry = CATALOG[name]
     note(f"{name}: {entry.about}\n  licence: {entry.licence}\n  credit: {entry.credit}")
     files = pooch.create(
@@ -41,4 +32,4 @@ def fetch(name: str) -> Dataset:
                 f"cannot fetch {entry.url}{file}: {error}\n"
                 f"If you can get the file another way, put it in {folder}"
             ) from error
-    return Dataset(entry.task, **{split: folder / file for split, file in entry.splits.items()})
+    return {split: folder / file for split, file in entry.splits.items()}

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bilstm_theano.cli.table_writing import Cells, Objects
+from bilstm_theano.cli.predicting.table_writing import Cells, Objects
 from bilstm_theano.heads.head import Record
 from bilstm_theano.tasks.answering import Answerer, Entry, as_json, as_line
 

@@ -5,7 +5,7 @@ from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from bilstm_theano.cli.table_writing import Cells, Objects, as_cell
+from bilstm_theano.cli.predicting.table_writing import Cells, Objects, as_cell
 from bilstm_theano.data.examples import fault, peek, shorten
 from bilstm_theano.data.formats import csv, excel, jsonl, parquet, tsv
 from bilstm_theano.data.reading import DataFile

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bilstm_theano.cli.table_writing import as_cell, quoted
+from bilstm_theano.cli.predicting.table_writing import as_cell, quoted
 from bilstm_theano.data.examples import Source
 from bilstm_theano.data.numbers import are_frames, parse_frames
 from bilstm_theano.data.read import read_file

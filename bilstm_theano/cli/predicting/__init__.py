@@ -1,0 +1,1 @@
+"""What `predict` reads and prints: lines, tables with answers added, and series."""
