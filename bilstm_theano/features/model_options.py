@@ -67,7 +67,9 @@ class ModelOptions:
         needs="text with a label",
     )
     copy: bool = option(
-        None, "seq2seq: copy symbols from the input, new ones too", needs="--task seq2seq"
+        None,
+        "seq2seq: copy symbols from the input, new ones too; language: from the text so far",
+        needs="--task seq2seq or language",
     )
 
     def __post_init__(self) -> None:

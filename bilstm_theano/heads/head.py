@@ -88,6 +88,7 @@ class Question:
     input: Input
     given: Given
     rows: np.ndarray  # (B,): the batch's examples in `given`
+    batch: Batch
     outputs: Batch  # of the network's function `predict`
     run: Run
     decoding: DecodeOptions
@@ -166,7 +167,7 @@ class Head(ABC):
         return records
 
     def streamed(self, outputs: Batch) -> Callable[[], Any]:
-        """A function that answers by what the outputs of "stream" then hold."""
+        """A function that answers by what the arrays of "stream" then hold, for one sequence."""
         raise NotImplementedError
 
     def streamed_mark(self, last: Any) -> Any:

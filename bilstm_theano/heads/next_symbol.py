@@ -13,7 +13,8 @@ from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.features.vocabulary import END, UNKNOWN, commonest_first, count_symbols
 from bilstm_theano.heads.choice import SymbolChoice
 from bilstm_theano.heads.decode_options import DecodeOptions
-from bilstm_theano.heads.head import Head, Question, Record
+from bilstm_theano.heads.head import Dev, Head, Question, Record
+from bilstm_theano.heads.repeats import N_KINDS, Repeats, best_shares, matches
 from bilstm_theano.heads.search import sampler, search
 from bilstm_theano.metrics.perplexity import score_running_text
 from bilstm_theano.metrics.scores import Scores
@@ -27,6 +28,7 @@ _MOST_SYMBOLS = 10_000  # Each position scores them all.
 _LENGTH, _TEMPERATURE = 200, 0.8  # The likeliest text repeats itself, so the default is to sample.
 _NEXT_KEPT = 10
 _FIRST = END + 1  # the first id that is a symbol
+_SHARES = "symbol.copied"
 
 
 @dataclass
@@ -62,6 +64,15 @@ class NextSymbol(Head):
         common = commonest_first(count_symbols(train.outputs), least)[:_MOST_SYMBOLS]
         return {"outputs": common or ["\n"]}
 
+    def neutral(self) -> dict[str, np.ndarray]:
+        return {_SHARES: np.zeros(N_KINDS, np.float32)} if self.options.copy else {}
+
+    def choose(self, dev: Dev) -> None:
+        if self.options.copy:
+            places, kinds, parts = self._matches(dev.corpus)
+            p = np.exp(-np.asarray(dev.answer(), float)[places])
+            self.chosen[_SHARES][:] = best_shares(kinds, parts, p)
+
     def network(self, weights: "Weights", bottom: "Encoder") -> "NextScorer":
         from bilstm_theano.networks.next_symbol import NextScorer
 
@@ -83,18 +94,24 @@ class NextSymbol(Head):
     def decode(self, question: Question) -> list[Continued]:
         decoding, rows, states = question.decoding, question.rows, dict(question.outputs)
         first, length, written = states.pop("log_p"), decoding.max_length or _LENGTH, 0
+        prompts = zip(question.batch["words"], question.batch["mask"] > 0, strict=True)
+        texts = [Repeats(self._as_outputs[words[real]].tolist()) for words, real in prompts]
+        first = self._mixed(first, texts)
 
         def step(
             previous: np.ndarray, parents: np.ndarray, states: Batch, memory: Batch
         ) -> tuple[np.ndarray, Batch]:
             """The text has no end: it stops at its length, and that costs nothing."""
-            nonlocal written
+            nonlocal written, texts
             log_p, states = first.copy(), {name: x[parents] for name, x in states.items()}
             if written:
                 words = self._as_inputs[previous, None]  # (N, 1)
                 read = {"words": words, "mask": np.ones(words.shape, np.float32)}
                 states = question.run("stream", read | states)
-                log_p = states.pop("log_p")
+                texts = [texts[i].branch() if decoding.width > 1 else texts[i] for i in parents]
+                for text, symbol in zip(texts, previous.tolist(), strict=True):
+                    text.read(symbol)
+                log_p = self._mixed(states.pop("log_p"), texts)
             log_p[:, END] = 0 if written == length else -np.inf
             written += 1
             return log_p, states
@@ -115,8 +132,18 @@ class NextSymbol(Head):
         return records
 
     def streamed(self, outputs: Batch) -> Callable[[], Any]:
-        symbols = self.schema["outputs"].symbols
-        return SymbolChoice.of(symbols, outputs["log_p"][0, _FIRST:], None, np.exp)
+        symbols, log_p = self.schema["outputs"].symbols, outputs["log_p"][0]
+        if not self.options.copy:
+            return SymbolChoice.of(symbols, log_p[_FIRST:], None, np.exp)
+        text, word, shares = Repeats(), outputs["words"], self.chosen[_SHARES].tolist()
+        as_outputs = self._as_outputs.tolist()
+
+        def answer() -> SymbolChoice:
+            text.read(as_outputs[word.item()])
+            p = text.mix(np.exp(log_p), shares)[_FIRST:]
+            return SymbolChoice(symbols, int(p.argmax()), p, np.asarray)
+
+        return answer
 
     def blank(self) -> Continued:
         return Continued([], [], "", "", None, {})
@@ -125,10 +152,32 @@ class NextSymbol(Head):
         return Sequences.of([*each.prompt, next(iter(each.next_probabilities))] for each in records)
 
     def score(self, corpus: Corpus, records: Sequence[float]) -> Scores:
-        """From each symbol's loss."""
+        """From the network's loss at each symbol."""
         assert corpus.outputs is not None
-        n_unknown = np.count_nonzero(self._ids(corpus.outputs) == UNKNOWN)
-        return score_running_text(records, int(n_unknown))
+        n_unknown = int(np.count_nonzero(self._ids(corpus.outputs) == UNKNOWN))
+        if not self.options.copy:
+            return score_running_text(records, n_unknown)
+        (places, kinds, parts), losses = self._matches(corpus), np.array(records, float)
+        alone, shares = losses.mean(), self.chosen[_SHARES][kinds]
+        with np.errstate(divide="ignore"):
+            own, copied = np.log1p(-shares) - losses[places], np.log(shares * parts)
+        losses[places] = -np.logaddexp(own, copied)
+        scores = score_running_text(losses, n_unknown)
+        note = f"\nThe network alone, copying nothing from the text so far, has {alone:.4f}."
+        return replace(scores, summary=scores.summary + note)
+
+    def _matches(self, corpus: Corpus) -> tuple[np.ndarray, ...]:
+        assert corpus.tokens is not None and corpus.outputs is not None
+        return matches(self._ids(self.schema.respelled(corpus.tokens)), self._ids(corpus.outputs))
+
+    def _mixed(self, log_p: np.ndarray, texts: list[Repeats]) -> np.ndarray:
+        """The network's `log_p` (N, V), with what each row's text repeats."""
+        if not self.options.copy:
+            return log_p
+        p, shares = np.exp(np.maximum(log_p, -700), dtype=float), self.chosen[_SHARES].tolist()
+        for row, text in zip(p, texts, strict=True):
+            text.mix(row, shares)
+        return np.log(p)
 
     def _ids(self, outputs: Sequences) -> np.ndarray:
         return self.schema["outputs"].encode(outputs.symbols)[outputs.ids]
@@ -138,6 +187,14 @@ class NextSymbol(Head):
         return dict(
             zip(self.schema["outputs"].decode(ids), np.exp(log_p[ids]).tolist(), strict=True)
         )
+
+    @cached_property
+    def _as_outputs(self) -> np.ndarray:
+        """The output that each input is."""
+        words = self.schema["words"]
+        ids = np.full(len(words), UNKNOWN)
+        ids[words.encode(words.symbols)] = self.schema["outputs"].encode(words.symbols)
+        return ids
 
     @cached_property
     def _as_inputs(self) -> np.ndarray:

@@ -48,10 +48,10 @@ class Language(Task):
             if getattr(options, name):
                 raise UserError(f"--task language reads one symbol after another: no {flag(name)}")
         # Over a long text c grows without bound, and through a peephole it would jam the gate.
-        return {"bidirectional": False, "peephole": False}
+        return {"bidirectional": False, "peephole": False, "copy": True}
 
     def predict_corpus(self, corpus: Corpus) -> Any:
-        """Each symbol's loss: a text has many right continuations, so none is written."""
+        """The network's loss at each symbol: a text has many right continuations."""
         encoded = self.encode(corpus)
         losses = np.zeros((len(corpus), encoded.lengths.max()), np.float32)
         n_lanes = np.clip(encoded.lengths.sum() // _SHORTEST_LANE, 1, min(_MOST_LANES, len(corpus)))
@@ -59,9 +59,8 @@ class Language(Task):
         lead_in = -(-_LEAD_IN // encoded.lengths.max())
         lanes = [np.arange(max(lane[0] - lead_in, 0), lane[-1] + 1) for lane in lanes]
         states = {name: each.repeat(n_lanes, 0) for name, each in self.run("start", {}).items()}
-        for rows in lane_batches(
-            lanes
-        ):  # a lead-in's loss is replaced when its own lane gets there
+        # A lead-in's loss is replaced when its own lane gets there.
+        for rows in lane_batches(lanes):
             states = {name: each[: len(rows)] for name, each in states.items()}
             states = self.run("losses", encoded.batch(rows) | states)
             found = states.pop("losses").T  # (B, T)

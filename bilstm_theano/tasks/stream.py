@@ -27,9 +27,7 @@ class Stream:
         self._arrays = {name: each.copy() for name, each in (given | self._starts).items()}
         self._run, outputs = bind("stream", self._arrays)
         self._states = [(self._arrays[name], outputs[name]) for name in self._starts]
-        self._answer = task.head.streamed(outputs)
-        for head in task.second_heads:
-            self._answer = head.add_to_streamed(self._answer, outputs)
+        self._shown = self._arrays | outputs
         self.reset()
 
     def reset(self) -> None:
@@ -37,6 +35,9 @@ class Stream:
         for name, start in self._starts.items():
             self._arrays[name][...] = start
         self._read = self._task.input.stream_reader(self._task.head.skips_marks)
+        self._answer = self._task.head.streamed(self._shown)
+        for head in self._task.second_heads:
+            self._answer = head.add_to_streamed(self._answer, self._shown)
         self._last: Any = None
         for item in self._task.input.lead_in:
             self.step(item)

@@ -138,7 +138,7 @@ class Task:
 
         def answer_batch(rows: np.ndarray, batch: Batch) -> None:
             outputs = self.run("predict", batch)
-            question = Question(self.input, shown, rows, outputs, self.run, decoding)
+            question = Question(self.input, shown, rows, batch, outputs, self.run, decoding)
             answers = self.head.decode(question)
             for head in self.second_heads:
                 head.add_to_records(answers, question)

@@ -17,6 +17,7 @@ from bilstm_theano.analysis.trace import trace
 from bilstm_theano.cli.main import main
 from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.data.split import folds, split_dev
+from bilstm_theano.heads import repeats
 from bilstm_theano.model.model import Model
 from bilstm_theano.training import reports
 from bilstm_theano.training.loop import Trainer
@@ -38,7 +39,10 @@ def book(tmp_path):
 
 @cache
 def untrained():
-    return Model(tiny("language", [POEM], hidden=8)[0], ReadOptions())
+    task = tiny("language", [POEM], hidden=8)[0]
+    shares = task.chosen["symbol.copied"]
+    shares[:] = np.linspace(0.9, 0.1, len(shares))
+    return Model(task, ReadOptions())
 
 
 def streamed_losses(model, symbols):
@@ -81,7 +85,7 @@ def test_the_loss_is_that_of_reading_the_text_in_one_go(copies, error):
 
 @pytest.mark.parametrize("how", [{}, {"beam": 1}, {"beam": 3}, {"temperature": 2.0}])
 def test_a_continuation_has_its_length_and_the_probability_of_its_symbols(how):
-    model, prompts = untrained(), ["Twinkle, ", "", "星?"]
+    model, prompts = untrained(), ["Twinkle, twin", "", "星?"]
     records = model.predict(prompts, max_length=12, **how)
     assert records[1].as_text() == ""
     for prompt, record in zip(prompts[::2], records[::2], strict=True):
@@ -98,8 +102,31 @@ def test_a_continuation_has_its_length_and_the_probability_of_its_symbols(how):
 def test_only_a_carried_state_can_learn_what_lies_before_the_window():
     """With windows of one symbol, what follows "a" shows only in the state."""
     options = TINY | {"window": 1, "dropout": 0, "batch_size": 4, "epochs": 6, "quiet": True}
-    model = bt.train(train=["ab ac"] * 60, **options)
+    model = bt.train(train=["ab ac"] * 60, copy=False, **options)
     assert model.evaluate(["ab ac"] * 9).values["loss"] < np.log(2) / 3 / 2
+
+
+def test_a_new_name_is_expected_once_the_text_has_shown_it():
+    rng = np.random.default_rng(0)
+    names = ["".join(rng.choice(list("abcdefgh"), 8)) for _ in range(60)]
+    lines = [name for name in names for _ in range(5)]
+    model = bt.train(train=lines[:250], epochs=2, quiet=True, **TINY)
+    first, second = np.split(np.array(streamed_losses(model, "\n" + f"{names[-1]}\n" * 2)), 2)
+    assert first.mean() > 1.5 > second.mean()
+    scores = model.evaluate(lines[250:])
+    assert scores.values["loss"] < 0.6 * float(scores.report.split()[-1].rstrip("."))
+    assert model.predict([f"{names[-1]} {names[-1][:4]}"], beam=1)[0].text[:4] == names[-1][4:]
+
+
+def test_what_a_text_repeats_is_forgotten_by_a_reset_and_held_in_bounded_memory(monkeypatch):
+    stream = untrained().stream()
+    before = [stream.step(symbol).probabilities for symbol in POEM]
+    stream.reset()
+    assert [stream.step(symbol).probabilities for symbol in POEM] == before
+    assert all(0.5 < sum(each.values()) <= 1.0001 for each in before)
+    monkeypatch.setattr(repeats, "_CONTEXTS", 100)
+    text = repeats.Repeats(np.random.default_rng(0).integers(3, 9, 5000).tolist())
+    assert len(text._followed) < 110 and max(map(len, text._followed.values())) <= 16
 
 
 def test_a_run_resumes_exactly_from_the_middle_of_an_epoch(book, tmp_path, monkeypatch):
@@ -148,7 +175,7 @@ def test_a_cell_of_ones_own_carries_a_matrix_from_its_own_start(book):
 
 
 def test_check_and_trace_look_at_the_prompt():
-    model = untrained()
+    model = Model(tiny("language", [POEM], hidden=8, copy=False)[0], ReadOptions())
     assert bt.check(model)
     steps = trace(model, "a\nt").scans[0].steps
     assert steps.tokens == ["↵", "a", "↵", "t"] and steps.predictions[:3] == steps.tokens[1:]
