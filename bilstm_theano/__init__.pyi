@@ -13,9 +13,9 @@ from .debug.naming import watch as watch
 from .errors import UserError as UserError
 from .heads.label import Classified as Classified
 from .heads.outputs import Generated as Generated
-from .heads.tagged import Segmented as Segmented
-from .heads.tagged import Span as Span
-from .heads.tagged import Tagged as Tagged
+from .heads.tagger.records import Segmented as Segmented
+from .heads.tagger.records import Span as Span
+from .heads.tagger.records import Tagged as Tagged
 from .inputs.dictionary import Dictionary as Dictionary
 from .model.model import Model as Model
 from .model.model import load as load

@@ -11,7 +11,7 @@ from bilstm_theano.features.batches import Batch
 from bilstm_theano.heads.head import Record
 from bilstm_theano.heads.next_symbol import Continued
 from bilstm_theano.heads.outputs import Generated
-from bilstm_theano.heads.tagged import Tagged
+from bilstm_theano.heads.tagger.records import Tagged
 from bilstm_theano.inputs.input import is_blank
 from bilstm_theano.model.inspection import answered_batch, as_read
 from bilstm_theano.tasks.task import Task

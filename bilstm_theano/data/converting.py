@@ -10,7 +10,7 @@ from bilstm_theano.data.examples import Example, as_strings, as_text, is_list, p
 from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.data.reading import Reading
 from bilstm_theano.data.tables.table import Table
-from bilstm_theano.data.tagging.entity_tags import token_offsets
+from bilstm_theano.data.text.cutting import token_offsets
 from bilstm_theano.metrics.spans import detect_scheme, spans
 from bilstm_theano.options import flag
 from bilstm_theano.terminal import note
@@ -72,7 +72,7 @@ def conll_lines(corpus: Corpus) -> Iterator[str]:
 def _tagged(corpus: Corpus, row: int, example: Example, scheme: str) -> dict[str, Any]:
     assert corpus.tags is not None
     tokens, tags = as_strings(example.input), corpus.tags[row]
-    text = example.text or ("" if corpus.style.inputs == "characters" else " ").join(tokens)
+    text = example.text or corpus.style.gap.join(tokens)
     places, found = token_offsets(text, tokens), []
     for kind, first, stop in spans(tags, scheme):
         start, end = places[first][0], places[stop - 1][1]

@@ -62,9 +62,8 @@ def at_line(name: object, line: int, unit: str) -> Iterator[None]:
 def report_lines(name: object, what: str, lines: list[int], unit: str = "line") -> None:
     """Nothing is dropped or changed silently."""
     if lines:
-        first = ", ".join(map(str, list(dict.fromkeys(lines))[:5]))
-        more = ", ..." if len(set(lines)) > 5 else ""
-        note(f"{name}: {what} ({unit} {first}{more}), {len(lines):,} in all")
+        first = first_few(list(dict.fromkeys(lines)), 5)
+        note(f"{name}: {what} ({unit} {first}), {len(lines):,} in all")
 
 
 def peek(items: Iterable[Item], size: int = SAMPLE_SIZE) -> tuple[list[Item], Iterator[Item]]:
@@ -119,6 +118,10 @@ def as_strings(value: Any) -> Sequence[str]:
     if not is_list(value):
         return split_tags(as_text(value))
     return value if set(map(type, value)) == {str} else list(map(as_text, value))
+
+
+def first_few(items: Sequence[object], most: int) -> str:
+    return ", ".join(map(str, items[:most])) + (", ..." if len(items) > most else "")
 
 
 def shorten(text: str, width: int = 40) -> str:

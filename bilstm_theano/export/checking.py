@@ -99,7 +99,7 @@ def _samples(task: Task, folder: Path, rng: np.random.Generator) -> tuple[Path, 
         padded = [np.pad(each, [(0, max(lengths) - len(each)), (0, 0)]) for each in samples]
         np.savez(file, x=padded, lengths=lengths)
         return file, as_list(load_arrays(file))
-    gap = "" if task.style.inputs == "characters" and task.input.part == "tokens" else " "
+    gap = task.style.gap if task.input.part == "tokens" else " "
     lines = [each if isinstance(each, str) else gap.join(map(_typed, each)) for each in samples]
     paragraphs = ["? ".join(lines), "。 ".join(lines)] if task.head.reads_sentences else []
     file = folder / "samples.txt"

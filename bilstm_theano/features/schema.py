@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from bilstm_theano.data.corpus import Sequences
+from bilstm_theano.data.examples import first_few
 from bilstm_theano.data.limits import MAX_OUTPUT_LENGTH
 from bilstm_theano.errors import UserError
 from bilstm_theano.features.ngrams import MAX_BUCKETS
@@ -98,7 +99,7 @@ class Schema:
         new = sorted(s for s in symbols if s not in self[name] and (name, s) not in self._noted)
         if new:
             self._noted.update((name, symbol) for symbol in new)
-            listed = ", ".join(new[:_UNSEEN_LISTED]) + (", ..." if new[_UNSEEN_LISTED:] else "")
+            listed = first_few(new, _UNSEEN_LISTED)
             note(f"{name} that training lacks {fate} ({len(new):,}): {listed}")
 
     @cached_property

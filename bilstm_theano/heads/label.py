@@ -14,9 +14,9 @@ from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.features.ngrams import MAX_BUCKETS, RELEVANCE, NgramBags, count_buckets
 from bilstm_theano.features.schema import Schema
 from bilstm_theano.features.vocabulary import commonest_first, count_symbols
-from bilstm_theano.heads.choice import LabelChoice
 from bilstm_theano.heads.head import Cells, Dev, Head, Question, Record, SecondHead
 from bilstm_theano.heads.label_choices import fairest_bias, likeliest_mix, softmax
+from bilstm_theano.heads.streamed import LabelChoice
 from bilstm_theano.metrics.calibration import with_calibration
 from bilstm_theano.metrics.labels import score_labels
 from bilstm_theano.metrics.scores import Scores

@@ -11,11 +11,11 @@ from bilstm_theano.data.corpus import Corpus, Sequences
 from bilstm_theano.features.batches import Batch, Encoded, Random, pad
 from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.features.vocabulary import END, UNKNOWN, commonest_first, count_symbols
-from bilstm_theano.heads.choice import SymbolChoice
 from bilstm_theano.heads.decode_options import DecodeOptions
 from bilstm_theano.heads.head import Dev, Head, Question, Record
 from bilstm_theano.heads.repeats import N_KINDS, Repeats, best_shares, matches
 from bilstm_theano.heads.search import sampler, search
+from bilstm_theano.heads.streamed import SymbolChoice
 from bilstm_theano.metrics.perplexity import score_running_text
 from bilstm_theano.metrics.scores import Scores
 

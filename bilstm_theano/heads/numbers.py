@@ -18,7 +18,7 @@ from bilstm_theano.features.schema import Schema
 from bilstm_theano.heads.head import Cells, Head, Question, Record
 from bilstm_theano.inputs.input import Given
 from bilstm_theano.inputs.pieces import Pieces
-from bilstm_theano.metrics.errors import score_numbers
+from bilstm_theano.metrics.regression import score_numbers
 from bilstm_theano.metrics.scores import Scores
 
 if TYPE_CHECKING:

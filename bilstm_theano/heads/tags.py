@@ -13,21 +13,21 @@ from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.features.span_ends import SpanEnds
 from bilstm_theano.features.vocabulary import commonest_first, count_symbols
 from bilstm_theano.heads.calibrating import calibrated, unchanged
-from bilstm_theano.heads.choice import TagChoice
 from bilstm_theano.heads.head import Dev, Head, Question, Run
-from bilstm_theano.heads.joining import TagJoiner
 from bilstm_theano.heads.label_choices import softmax
-from bilstm_theano.heads.listed import Lister
-from bilstm_theano.heads.posterior import Lattice, Moves
-from bilstm_theano.heads.tag_choices import Marked, best_bias, fit_curves
-from bilstm_theano.heads.tag_confidence import (
+from bilstm_theano.heads.streamed import TagChoice
+from bilstm_theano.heads.tagger.confidence import (
     BatchConfidence,
     Confidence,
     Later,
     of_pieces,
     with_certain,
 )
-from bilstm_theano.heads.tagged import Segmented, Tagged
+from bilstm_theano.heads.tagger.dev_choices import Marked, best_bias, fit_curves
+from bilstm_theano.heads.tagger.joining import TagJoiner
+from bilstm_theano.heads.tagger.listed import Lister
+from bilstm_theano.heads.tagger.posterior import Lattice, Moves
+from bilstm_theano.heads.tagger.records import Segmented, Tagged
 from bilstm_theano.inputs.input import Given
 from bilstm_theano.inputs.pieces import Pieces
 from bilstm_theano.metrics.calibration import with_calibration
@@ -248,7 +248,7 @@ class Tags(Head):
             tags, later = self._lister.impose(tags, listed), partial(with_certain, listed, later)
         text = given.texts[row] if given.texts else None
         if text is None and given.corpus.tokens is not None:
-            text = ("" if self.style.inputs == "characters" else " ").join(tokens)
+            text = self.style.gap.join(tokens)
         kind = Segmented if self.style.segmentation else Tagged
         features = [column[row] for column in given.corpus.features]
         scheme = self.schema.scheme

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bilstm_theano.data.corpus import Corpus, Sequences
-from bilstm_theano.data.examples import shorten
+from bilstm_theano.data.examples import first_few, shorten
 from bilstm_theano.data.numbers import parse_vector
 from bilstm_theano.errors import UserError
 from bilstm_theano.features.batches import Batch, Encoded, Random, labels_part
@@ -39,8 +39,7 @@ class LabelCondition(Input):
         labels, known = Sequences.of([str(item).strip()] for item in items), self.schema["labels"]
         for label in labels.symbols:
             if label not in known:
-                listed = ", ".join(sorted(known.symbols[:_LABELS_LISTED]))
-                listed += ", ..." if len(known) > _LABELS_LISTED else ""
+                listed = first_few(sorted(known.symbols), _LABELS_LISTED)
                 raise UserError(f"the model has no condition {shorten(label)}; it has {listed}")
         return Given(Corpus(labels=labels, style=self.style))
 

@@ -3,10 +3,11 @@
 import re
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import pairwise
 from os import PathLike
 
 from bilstm_theano.data.examples import shorten
-from bilstm_theano.data.text.cutting import UNSPACED, is_unspaced, normalized
+from bilstm_theano.data.text.cutting import UNSPACED, is_unspaced, normalized, token_offsets
 from bilstm_theano.data.text.lines import read_lines
 from bilstm_theano.errors import UserError
 from bilstm_theano.metrics.spans import Span
@@ -55,11 +56,8 @@ class Dictionary:
 
     def find(self, text: str, tokens: Sequence[str]) -> list[Span]:
         """From the left, the longest entry that is made of whole tokens on one line."""
-        gaps, end = [], 0
-        for token in tokens:
-            start = text.index(token, end)
-            gaps.append(text[end:start])
-            end = start + len(token)
+        places = pairwise([(0, 0), *token_offsets(text, tokens)])
+        gaps = [text[end:start] for (_, end), (start, _) in places]
         words, found, first = list(map(_plain, tokens)), [], 0
         while first < len(words):
             span = self._longest(words, gaps, first)

@@ -4,7 +4,7 @@ import re
 from functools import reduce
 from operator import iadd
 
-from bilstm_theano.data.text.cutting import TextStyle
+from bilstm_theano.data.text.cutting import TextStyle, token_offsets
 from bilstm_theano.features.respelling import INVISIBLE
 from bilstm_theano.features.vocabulary import Vocabulary
 
@@ -41,8 +41,4 @@ def _split_run(style: TextStyle, alphabet: Vocabulary, text: str) -> list[str]:
     plain = _DECORATION.sub(lambda found: found[0] if found[0] in alphabet else "!", plain)
     if plain == text:
         return style.split(text)
-    tokens, stop = [], 0
-    for token in style.split(plain):
-        stop = plain.index(token, stop) + len(token)
-        tokens.append(text[stop - len(token) : stop])
-    return tokens
+    return [text[start:end] for start, end in token_offsets(plain, style.split(plain))]

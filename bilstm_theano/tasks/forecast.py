@@ -15,11 +15,8 @@ from bilstm_theano.tasks.task import Task
 class Forecast(Task):
     wanted = Wanted("forecast", "series", "future")
     input_kinds = (Past,)
+    head_kind = Future
     demo, demo_epochs = TOWN, 8
-
-    @classmethod
-    def head_kinds(cls, options: ModelOptions) -> tuple[type[Future]]:
-        return (Future,)
 
     @classmethod
     def sizes(cls, train: Corpus) -> Sizes:

@@ -9,7 +9,6 @@ from bilstm_theano.data.builtin.demos import NAMES
 from bilstm_theano.data.corpus import Corpus
 from bilstm_theano.data.wanted import Wanted
 from bilstm_theano.features.batches import Batch
-from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.heads.outputs import Outputs
 from bilstm_theano.inputs.conditions import LabelCondition, VectorCondition
 from bilstm_theano.metrics.perplexity import score_perplexity
@@ -21,11 +20,8 @@ from bilstm_theano.tasks.task import Task
 class Generate(Task):
     wanted = Wanted("generate", "condition", "outputs")
     input_kinds = (VectorCondition, LabelCondition)
+    head_kind = Outputs
     demo, demo_epochs = NAMES, 8
-
-    @classmethod
-    def head_kinds(cls, options: ModelOptions) -> tuple[type[Outputs]]:
-        return (Outputs,)
 
     @classmethod
     def sizes(cls, train: Corpus) -> Sizes:

@@ -25,11 +25,8 @@ _MOST_LANES, _SHORTEST_LANE, _LEAD_IN = 32, 2048, 256  # the last two in symbols
 class Language(Task):
     wanted = Wanted("language", "running", "outputs")
     input_kinds = (RunningText,)
+    head_kind = NextSymbol
     demo, demo_epochs = STORIES, 8
-
-    @classmethod
-    def head_kinds(cls, options: ModelOptions) -> tuple[type[NextSymbol]]:
-        return (NextSymbol,)
 
     @classmethod
     def sizes(cls, train: Corpus) -> Sizes:

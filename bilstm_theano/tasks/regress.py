@@ -16,11 +16,8 @@ from bilstm_theano.tasks.task import Task
 class Regress(Task):
     wanted = Wanted("regress", "sequence", "numbers")
     input_kinds = (Text, FrameSequence)
+    head_kind = Numbers
     demo, demo_epochs = RINGING, 10
-
-    @classmethod
-    def head_kinds(cls, options: ModelOptions) -> tuple[type[Numbers]]:
-        return (Numbers,)
 
     @classmethod
     def sizes(cls, train: Corpus) -> Sizes:

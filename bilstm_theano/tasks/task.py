@@ -37,6 +37,7 @@ Answer = TypeVar("Answer")
 class Task:
     wanted: ClassVar[Wanted]  # of a reader
     input_kinds: ClassVar[tuple[type[Input], ...]]  # the first that the data has is taken
+    head_kind: ClassVar[type[Head]]
     demo: ClassVar[Recipe]
     demo_epochs: ClassVar[int]
 
@@ -46,7 +47,7 @@ class Task:
 
     @classmethod
     def head_kinds(cls, options: ModelOptions) -> tuple[type[Head], *tuple[type[SecondHead], ...]]:
-        raise NotImplementedError
+        return (cls.head_kind,)
 
     @classmethod
     def sizes(cls, train: Corpus) -> Sizes:

@@ -148,7 +148,7 @@ def _differences(
 
 def _input_text(test: Corpus, row: int) -> str:
     if test.tokens is not None:
-        return ("" if test.style.inputs == "characters" else " ").join(test.tokens[row])
+        return test.style.gap.join(test.tokens[row])
     if test.frames is not None:
         return f"{len(test.frames[row])} frames"
     if test.vectors is not None:

@@ -9,7 +9,7 @@ from tiny_tasks import predict, tiny
 
 from bilstm_theano.features.span_ends import SpanEnds
 from bilstm_theano.heads import calibrating, tags
-from bilstm_theano.heads.posterior import Lattice, Moves
+from bilstm_theano.heads.tagger.posterior import Lattice, Moves
 from bilstm_theano.metrics.spans import allowed_transitions, continuations, spans
 
 TAG_SETS = {"BIO": "O B-a I-a B-b I-b", "BIOES": "O B-a I-a E-a S-a", "BMES": "B M E S"}

@@ -6,7 +6,7 @@ from tiny_tasks import predict, tiny
 
 import bilstm_theano as bt
 from bilstm_theano.data.read_options import ReadOptions
-from bilstm_theano.heads.listed import Lister
+from bilstm_theano.heads.tagger.listed import Lister
 from bilstm_theano.metrics.spans import Span, spans, well_formed_spans
 from bilstm_theano.model.model import Model
 

@@ -14,8 +14,8 @@ import bilstm_theano as bt
 from bilstm_theano.cli.main import main
 from bilstm_theano.errors import UserError
 from bilstm_theano.features.scales import scales_of, softened
-from bilstm_theano.metrics.errors import score_numbers
 from bilstm_theano.metrics.forecasts import fit_intervals
+from bilstm_theano.metrics.regression import score_numbers
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(200, 8, 2))

@@ -5,7 +5,7 @@ from tiny_tasks import predict, tiny
 
 from bilstm_theano.data.corpus import Sequences
 from bilstm_theano.features.marks import learn_marks
-from bilstm_theano.heads.joining import TagJoiner
+from bilstm_theano.heads.tagger.joining import TagJoiner
 
 LOWER = [
     ("fly to new york on may 2", "O O B-to I-to O B-day I-day", "flight"),

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bilstm_theano.data.corpus import Corpus, Sequences
-from bilstm_theano.data.examples import Source, shorten
+from bilstm_theano.data.examples import Source, first_few, shorten
 from bilstm_theano.data.reading import Reading
 from bilstm_theano.metrics.spans import detect_scheme
 from bilstm_theano.terminal import note
@@ -67,8 +67,8 @@ def _size(sequences: Sequences, unit: str) -> str:
 def _classes(sequences: Sequences, name: str) -> str:
     counts = sequences.counts()
     ranked = np.argsort(-counts, kind="stable")
-    listed = [f"{shorten(sequences.symbols[i])} ({counts[i]:,})" for i in ranked[:4]]
-    return f"{len(counts):,} {name}: {', '.join(listed)}{', ...' if len(counts) > 4 else ''}"
+    listed = [f"{shorten(sequences.symbols[i])} ({counts[i]:,})" for i in ranked[:5]]
+    return f"{len(counts):,} {name}: {first_few(listed, 4)}"
 
 
 def _first_example(corpus: Corpus) -> str:

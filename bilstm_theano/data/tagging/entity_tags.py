@@ -21,7 +21,7 @@ from bilstm_theano.data.examples import (
 from bilstm_theano.data.reading import Reading
 from bilstm_theano.data.tagging.entities import Entity, entities_in, holds_entities
 from bilstm_theano.data.tagging.offsets import Annotated, counting_of, located
-from bilstm_theano.data.text.cutting import TextStyle, is_unspaced
+from bilstm_theano.data.text.cutting import TextStyle, is_unspaced, token_offsets
 from bilstm_theano.data.text.sentences import sentence_offsets
 from bilstm_theano.errors import UserError
 from bilstm_theano.metrics.spans import bio_tags
@@ -134,14 +134,6 @@ def sentences_of(example: Example, long_line: int = 0) -> Iterator[Example]:
             features=[column[a:b] for column in example.features],
             text=text[places[a][0] : places[b - 1][1]],
         )
-
-
-def token_offsets(text: str, tokens: Iterable[str]) -> list[tuple[int, int]]:
-    offsets, end = [], 0
-    for token in tokens:
-        end = text.index(token, end) + len(token)
-        offsets.append((end - len(token), end))
-    return offsets
 
 
 def _apart(entities: list[Entity], size: int) -> list[Entity]:

@@ -45,6 +45,11 @@ class TextStyle:
     multi_label: bool = False  # an example has any number of labels
     numeric: NumericStyle | None = None  # if the inputs or the targets are numbers over time
 
+    @property
+    def gap(self) -> str:
+        """What stands between an input's symbols when they are written out."""
+        return "" if self.inputs == "characters" else " "
+
     def split(self, text: str) -> list[str]:
         """The symbols of an input."""
         # The usual cases, several times faster than by the pattern.
@@ -95,6 +100,15 @@ def changed(change: Callable[[str], str], symbols: list[str]) -> list[str]:
         return symbols
     parts = new.split("\0")
     return parts if len(parts) == len(symbols) else list(map(change, symbols))
+
+
+def token_offsets(text: str, tokens: Sequence[str]) -> list[tuple[int, int]]:
+    """Where each token starts and ends in the text that it was cut from."""
+    offsets, end = [], 0
+    for token in tokens:
+        start = text.index(token, end)
+        offsets.append((start, end := start + len(token)))
+    return offsets
 
 
 def is_unspaced(text: str) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bilstm_theano.heads.calibrating import fit
-from bilstm_theano.heads.posterior import Lattice
+from bilstm_theano.heads.tagger.posterior import Lattice
 
 _BIASES = 0.5, 1, 1.5, 2, 3, 4, 5, 6
 _PATIENCE = 2

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bilstm_theano.heads.calibrating import calibrated
-from bilstm_theano.heads.posterior import Lattice
+from bilstm_theano.heads.tagger.posterior import Lattice
 from bilstm_theano.metrics.spans import Span
 
 _DECIMALS = 4  # more would mean nothing, and take longer to write than to compute

@@ -5,8 +5,9 @@ from dataclasses import InitVar, asdict, dataclass, field
 from typing import Any
 
 from bilstm_theano import notebook
+from bilstm_theano.data.text.cutting import token_offsets
 from bilstm_theano.heads.head import Cells, Record
-from bilstm_theano.heads.tag_confidence import Later, Once
+from bilstm_theano.heads.tagger.confidence import Later, Once
 from bilstm_theano.metrics.spans import spans
 
 
@@ -121,14 +122,10 @@ class Tagged(Record):
 
     def _located(self) -> Iterator[dict[str, Any]]:
         """The spans' fields but for the probability. Without a text, offsets count frames."""
-        found, text, ends = spans(self.tags, self._scheme), self.text, [0]
-        if text and found:
-            for token in self.tokens:
-                ends.append(text.index(token, ends[-1]) + len(token))
+        found, text = spans(self.tags, self._scheme), self.text
+        places = token_offsets(text, self.tokens) if text and found else []
         for kind, first, stop in found:
-            start, end = first, stop
-            if text:
-                start, end = ends[first + 1] - len(self.tokens[first]), ends[stop]
+            start, end = (places[first][0], places[stop - 1][1]) if text else (first, stop)
             yield {
                 "type": kind,
                 "text": text[start:end] if text else "",
