@@ -16,11 +16,16 @@ if TYPE_CHECKING:
     from bilstm_theano.compiler.cpu.planner import Planner
 
 
-def _pack(planner: "Planner", node: Node, b: View) -> None:
-    k, n = b.shape
-    room = planner.scratch(b.dtype, (quotient(n + PANEL - 1, PANEL) * PANEL * k,))
-    planner.add(Task(products.pack, [k, n, b, *b.strides, room], [room], 2 * MOVING * b.size))
+def _room_to_pack(planner: "Planner", node: Node) -> View:
+    k, n = node.shape
+    room = planner.scratch(node.dtype, (quotient(n + PANEL - 1, PANEL) * PANEL * k,))
     planner.views[node] = room
+    return room
+
+
+def _pack(planner: "Planner", node: Node, b: View) -> None:
+    room = _room_to_pack(planner, node)
+    planner.add(Task(products.pack, [*b.shape, b, *b.strides, room], [room], 2 * MOVING * b.size))
 
 
 def _stacked(view: View) -> list[Size]:
@@ -38,16 +43,21 @@ def _products(planner: "Planner", node: Node, addend: View, *factors: View) -> N
     args += [int(factors[0].dtype == "int32"), len(factors) // 2]
     for a, b, right in zip(factors[::2], factors[1::2], node.args[2::2], strict=True):
         args += [a.shape[-1], a, *_stacked(a), b]
-        args += [0, products.PACKED, 0] if right.op == "pack" else _stacked(b)
+        is_packed = right.op == "pack" or right.attrs.get("packed")
+        args += [0, products.PACKED, 0] if is_packed else _stacked(b)
     cost = c.size * sum(a.shape[-1] for a in factors[::2])
     cost += MOVING * sum(b.size for b in factors[1::2])  # with few rows, reading b takes longest
     planner.add(Task(products.products, args, [c], cost, flushes=True))
 
 
 def _narrow(planner: "Planner", node: Node, x: View) -> None:
-    x, out = planner.rows(x, 1), planner.result(node)
-    kernel = narrow.narrow_rows if node["axis"] else narrow.narrow_columns
-    args = [*x.shape, x, x.stride(0), out, out.stride(0)]
+    x, kernel = planner.rows(x, 1), narrow.narrow_rows if node["axis"] else narrow.narrow_columns
+    if node.attrs.get("packed"):
+        out, strides = _room_to_pack(planner, node), [PANEL, PANEL * node.shape[0]]
+    else:
+        out = planner.result(node)
+        strides = [out.stride(0)] if node["axis"] else [out.stride(0), PANEL]
+    args = [*x.shape, x, x.stride(0), out, *strides]
     planner.add(Task(kernel, args, [out], 2 * MOVING * x.size, flushes=True))
 
 

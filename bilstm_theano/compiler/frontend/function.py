@@ -114,7 +114,7 @@ class CompiledFunction:
 
     def bound(self, *arrays: np.ndarray) -> tuple[Callable[[], None], list[np.ndarray]]:
         """A call without Python's share, and its outputs: each time it reads these very arrays
-        and the present weights, on one thread, and overwrites the outputs."""
+        and the present weights, and overwrites the outputs."""
         shared = [cell[0] for cell in self._shared]
         executable, values, addresses, fit = self._variants.call_for(arrays, shared)
         if self._updated or self._needs_aesara or not all(map(is_, arrays, values)):

@@ -28,14 +28,7 @@ def narrow_products(program: Program) -> Program:
             a.ndim == 2 and is_narrow(a, b) for a, b in _pairs(node)
         ):
             return node
-        factors = []
-        for a, b in _pairs(node):
-            right = _narrow(b.args[0] if b.op == "pack" else b, 0)
-            is_packed = b.op == "pack" or right.op == "transpose"
-            factors += [
-                _narrow(a, 1),
-                Node("pack", [right], right.dtype, right.shape) if is_packed else right,
-            ]
+        factors = [each for a, b in _pairs(node) for each in (_narrow(a, 1), _packed_right(b))]
         return node.on(node.args[0], *factors)
 
     return program.substituted(rule)
@@ -58,3 +51,11 @@ def _narrow(x: Node, axis: int) -> Node:
     shape = list(x.shape)
     shape[axis] = quotient(shape[axis] + 1, 2) + 1
     return Node("narrow", [x], "int32", shape, axis=axis)
+
+
+def _packed_right(b: Node) -> Node:
+    """Columns are packed as they are rounded, and a transposed matrix afterwards."""
+    right = _narrow(b.args[0] if b.op == "pack" else b, 0)
+    if right.op == "transpose":
+        return Node("pack", [right], right.dtype, right.shape)
+    return Node("narrow", right.args, right.dtype, right.shape, axis=0, packed=True)

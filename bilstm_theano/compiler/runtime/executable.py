@@ -100,7 +100,7 @@ class Executable:
         workspace, main = Workspace(self.driver), self._main
         workspace.inputs = values
         frame = self._frame.pack(
-            *workspace.head, kept.head[calling.SLOTS] if kept else 0, 0, 1, *words
+            *workspace.head, kept.head[calling.SLOTS] if kept else 0, *board_and_count(), *words
         )
 
         def again(_alive: object = (kept, made)) -> None:
