@@ -41,8 +41,8 @@ def frozen(weights: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
 
 
 def rounded(weights: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """With large arrays rounded to what float16 holds, so that they are saved in half the bytes."""
-    return {name: _halved(x).astype(x.dtype, copy=False) for name, x in weights.items()}
+    """Frozen, with large arrays rounded to what float16 holds: they are saved in half the bytes."""
+    return {name: memory.frozen(_halved(x), x.dtype) for name, x in weights.items()}
 
 
 def _halved(array: np.ndarray) -> np.ndarray:

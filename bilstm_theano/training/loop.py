@@ -15,7 +15,7 @@ from bilstm_theano.errors import UserError
 from bilstm_theano.features.batches import batch_indices
 from bilstm_theano.features.swapping import EntitySwapper
 from bilstm_theano.metrics.scores import Scores
-from bilstm_theano.model.saving import frozen, get_weights, rounded, set_weights
+from bilstm_theano.model.saving import get_weights, rounded, set_weights
 from bilstm_theano.tasks.task import Task
 from bilstm_theano.terminal import note
 from bilstm_theano.training.carrying import Lanes
@@ -71,6 +71,8 @@ class Trainer:
     def run(self, run: RunOptions, folder: RunFolder | None) -> None:
         """Train until done, and leave the best weights in the task. Only rank 0 has a folder."""
         self.step.go_on_from(self.progress.step)
+        if not self.progress.best_epoch:  # the first weights need not stay in memory
+            self.best = {}
         if run.debug and self.ranks.rank == 0:
             note(first_batch_table(self.task, self._batch(self._batches()[0])), sys.stdout)
         with (
@@ -81,7 +83,7 @@ class Trainer:
             while not self.progress.is_finished(self.options):
                 self._train_epoch(folder, run.checkpoint_every, interrupted)
                 self._end_epoch(folder)
-        set_weights(self.task, frozen(self.best))
+        set_weights(self.task, self.best)
         self.task.choose(self.dev, is_final=True)
         if folder and self.task.chosen:
             folder.save_weights(self._with_choices(self.best))
@@ -135,7 +137,7 @@ class Trainer:
         progress = self.progress
         if self.lanes:
             self.lanes.restart()
-        candidate = frozen(rounded(self._finite_weights()))
+        candidate = rounded(self._finite_weights())
         progress.end_epoch(len(self.train), self._score(candidate), self.options)
         line = progress.history[-1]
         is_best = progress.best_epoch == line["epoch"]

@@ -43,13 +43,17 @@ def _take_back(reference: weakref.ref[np.ndarray]) -> None:
     _free[len(room)].append(room)
 
 
-class _Frozen(bytes):
-    """Memory that no array has ever been able to write to."""
+class _Frozen:
+    """Lends an array that nothing else holds, for reading only."""
+
+    def __init__(self, copy: np.ndarray):
+        self._copy = copy
+        self.__array_interface__ = copy.__array_interface__ | {"data": (copy.ctypes.data, True)}
 
 
-def frozen(values: np.ndarray) -> np.ndarray:
+def frozen(values: np.ndarray, dtype: np.dtype | None = None) -> np.ndarray:
     """A copy that cannot be made writeable again, so kernels may keep what they derive from it."""
-    return np.ndarray(values.shape, values.dtype, _Frozen(values.tobytes()))
+    return np.asarray(_Frozen(aligned(values, dtype)))
 
 
 def is_frozen(values: np.ndarray) -> bool:
@@ -64,7 +68,7 @@ def zeros(shape: Sequence[int], dtype: str | np.dtype) -> np.ndarray:
     return whole[-whole.ctypes.data % _CACHE_LINE :][:n_bytes].view(dtype).reshape(shape)
 
 
-def aligned(values: np.ndarray) -> np.ndarray:
-    copy = zeros(values.shape, values.dtype)
+def aligned(values: np.ndarray, dtype: np.dtype | None = None) -> np.ndarray:
+    copy = zeros(values.shape, values.dtype if dtype is None else dtype)
     copy[...] = values
     return copy
