@@ -13,7 +13,7 @@ from bilstm_theano.compiler.ir import build
 from bilstm_theano.compiler.ir.build import apply
 from bilstm_theano.compiler.ir.graph import Node, Program, Span
 from bilstm_theano.compiler.ir.recurrences import recurrences
-from bilstm_theano.compiler.ir.sizes import product
+from bilstm_theano.compiler.ir.sizes import Size, least, product
 
 _SMALL = 256  # rows of a frozen table that is multiplied whole, once for good
 Piece = tuple[Node, Node | None, bool]  # a matrix, which rows of it, and whether they may repeat
@@ -32,14 +32,15 @@ def multiply_first(program: Program) -> Program:
         pieces = _pieces(a)
         # A scan's output repeats no rows, but they are better padded once they are shorter.
         is_padded = all(ids and _without_views(ids).op == "holders" for _, ids, _ in pieces)
-        shrinks = is_padded and len(pieces) * width < weights.shape[0]
+        shrinks = is_padded and len(pieces) * least(width) < least(weights.shape[0])
         if not shrinks and not any(may_repeat for _, _, may_repeat in pieces):
             return node
-        terms, first = [], 0
+        terms: list[Node] = []
+        first: Size = 0
         for rows, ids, may_repeat in pieces:
             own = build.part(weights, (Span(first, rows.shape[1]), None))
             first += rows.shape[1]
-            if ids and may_repeat and not (_is_frozen(rows) and rows.shape[0] <= _SMALL):
+            if ids and may_repeat and not (_is_frozen(rows) and least(rows.shape[0]) <= _SMALL):
                 rows, ids = _distinct(program, rows, ids)
             elif ids and not (may_repeat or shrinks):
                 rows, ids = build.take(rows, ids), None

@@ -81,7 +81,7 @@ def _move_into_steps(
     inside = {node: each for each in found for node in each.nodes}
     for node in reversed(readers):
         if node not in inside and _domain(node) == node.shape:
-            homes = {inside.get(r) if _can_join(node, r) else None for r in readers[node]}
+            homes = {inside.get(r) if r and _can_join(node, r) else None for r in readers[node]}
             if len(homes) == 1 and (home := homes.pop()):
                 inside[node] = home
 
