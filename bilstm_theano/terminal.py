@@ -28,7 +28,7 @@ def note(text: str, stream: TextIO | None = None) -> None:
             os.dup2(nowhere.fileno(), stream.fileno())
 
 
-class Table(NamedTuple):
+class ReportTable(NamedTuple):
     """The arguments of `table` here, and of `notebook.table`."""
 
     header: Sequence[str]

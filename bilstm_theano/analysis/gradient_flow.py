@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from bilstm_theano import terminal
-from bilstm_theano.analysis.probed_input import Example
+from bilstm_theano.analysis.probed_input import ProbedInput
 from bilstm_theano.cell_names import BUILT_IN
 from bilstm_theano.debug.function import debug_function
 from bilstm_theano.errors import UserError
@@ -77,7 +77,7 @@ def flow_in_model(
     By default that step is a tagger's middle token, and a decoder's last symbol.
     """
     task: Task = model.task
-    example, graph = Example.of(task, given), task.network.graph(training=False)
+    example, graph = ProbedInput.of(task, given), task.network.graph(training=False)
     loss, sources = graph.loss, {}
     if at is not None and not example.predicts:
         raise UserError("--at picks a tag or an output symbol; a classifier has one label")

@@ -21,7 +21,7 @@ _SHOWN = {"\n": "↵", "\t": "⇥", " ": "␣"}
 
 
 @dataclass(frozen=True)
-class Example:
+class ProbedInput:
     """One input. Axes: T its own time, U the time of what a decoder writes."""
 
     batch: Batch
@@ -30,7 +30,7 @@ class Example:
     predicts: dict[str, list[str]]  # and what it answers there, if anything
 
     @classmethod
-    def of(cls, task: Task, given: Any) -> "Example":
+    def of(cls, task: Task, given: Any) -> "ProbedInput":
         batch, (record,) = example_batch(task, [given])
         positions = task.input.positions(as_read(task, [given]), 0)
         reads, predicts = {"T": positions} if positions else {}, {}

@@ -10,7 +10,7 @@ import jinja2
 import numpy as np
 
 from bilstm_theano import notebook
-from bilstm_theano.analysis.probed_input import Example
+from bilstm_theano.analysis.probed_input import ProbedInput
 from bilstm_theano.data.examples import shorten
 from bilstm_theano.debug.function import debug_function
 from bilstm_theano.debug.values import Values
@@ -75,7 +75,7 @@ class Trace:
 def trace(model: Any, given: Any) -> Trace:
     """What a trained model does with one input: a text, tokens, an array or a condition."""
     task: Task = model.task
-    example, graph = Example.of(task, given), task.network.graph(training=False)
+    example, graph = ProbedInput.of(task, given), task.network.graph(training=False)
     debug = debug_function(graph.inputs, graph.outputs, loss=graph.loss, gradients=[])
     values = debug.compute(**example.batch)
     scans = [
@@ -91,7 +91,9 @@ def trace(model: Any, given: Any) -> Trace:
     return Trace(model_name, text, *_answer(example.record), attention, scans)
 
 
-def _scan_trace(layer: Recurrent, direction: str, values: Values, example: Example) -> ScanTrace:
+def _scan_trace(
+    layer: Recurrent, direction: str, values: Values, example: ProbedInput
+) -> ScanTrace:
     name = f"{layer.name}.{direction}"
     output = f"{name}.{layer.cell.states[-1]}"
     # To first order, this is how much the loss would change at each step without the unit.
@@ -106,7 +108,7 @@ def _scan_trace(layer: Recurrent, direction: str, values: Values, example: Examp
     return ScanTrace(name, direction == "backward", steps, units.tolist(), maps)
 
 
-def _steps(axis: str, values: Values, example: Example) -> Steps:
+def _steps(axis: str, values: Values, example: ProbedInput) -> Steps:
     predictions, confidences, attention = example.predicts.get(axis, []), [], []
     if predictions and "losses" in values:
         confidences = np.exp(-values["losses"][:, 0]).tolist()

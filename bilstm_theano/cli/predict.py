@@ -90,7 +90,7 @@ def answer_all(args: argparse.Namespace, model: "Predictor", segmenter: "Predict
     from bilstm_theano.compiler.runtime.together import map_together
     from bilstm_theano.data.numbers import load_arrays
     from bilstm_theano.data.reading import DataFile
-    from bilstm_theano.data.text.lines import read_lines
+    from bilstm_theano.data.text.decoding import read_lines
     from bilstm_theano.inputs.dictionary import Dictionary
     from bilstm_theano.inputs.input import Cutting, as_list
     from bilstm_theano.tasks import answering

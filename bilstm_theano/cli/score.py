@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from bilstm_theano.data.tagging.conlleval import read_predictions
-    from bilstm_theano.data.text.lines import read_lines
+    from bilstm_theano.data.text.decoding import read_lines
     from bilstm_theano.metrics.tags import score_tags
 
     name = "standard input" if args.file == "-" else args.file

@@ -13,7 +13,7 @@ import numpy as np
 
 from bilstm_theano.data.examples import is_list, shorten
 from bilstm_theano.data.series.number_cells import LARGEST, as_number, has_decimal_commas
-from bilstm_theano.data.text.lines import open_bytes
+from bilstm_theano.data.text.decoding import open_bytes
 from bilstm_theano.errors import UserError
 
 _COLOR = re.compile("#([0-9a-f]{3}|[0-9a-f]{6})", re.IGNORECASE)

@@ -6,7 +6,7 @@ from os.path import exists
 from pathlib import Path
 from typing import Any
 
-from bilstm_theano.data.building.builder import Input, build_corpus
+from bilstm_theano.data.building.builder import Opened, build_corpus
 from bilstm_theano.data.converting import settled
 from bilstm_theano.data.corpus import Corpus
 from bilstm_theano.data.examples import Source
@@ -37,11 +37,11 @@ def read_corpus(
 
 def open_inputs(
     source: Any, wanted: Wanted, options: ReadOptions, like: TextStyle | None = None
-) -> list[Input]:
+) -> list[Opened]:
     """A stream of examples for each file that `source` names."""
     if options.horizon and wanted.inputs != "series":
         raise UserError(f"--horizon is for forecast, not {wanted.task}")
-    inputs: list[Input] = []
+    inputs: list[Opened] = []
     order = like.condition_columns if like else ()
     for each in source if is_file_list(source) else [source]:
         reading = Reading("data in memory", wanted, options, like)

@@ -9,7 +9,7 @@ from pathlib import Path
 from bilstm_theano.data.examples import mostly, peek, shorten
 from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.data.text.cutting import TextStyle
-from bilstm_theano.data.text.lines import plain_file_name, plain_suffix, read_lines
+from bilstm_theano.data.text.decoding import plain_file_name, plain_suffix, read_lines
 from bilstm_theano.data.wanted import Wanted
 from bilstm_theano.errors import UserError
 

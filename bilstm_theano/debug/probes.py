@@ -28,7 +28,7 @@ class Probe:
     variable: TensorVariable
     layout: Layout
     scan: Apply | None = None
-    state: scans.State | None = None
+    state: scans.StatePlace | None = None
 
     @property
     def is_float(self) -> bool:

@@ -19,7 +19,7 @@ from bilstm_theano.compiler.frontend.rebuild import Rebuilt, rebuild, with_step
 from bilstm_theano.debug.naming import rank
 
 FORWARD, BACKWARD, UNKNOWN = 1, -1, 0
-State = tuple[Apply, int]  # a scan, and a place among its states
+StatePlace = tuple[Apply, int]  # a scan, and a place among its states
 
 
 def scans_in(outputs: Sequence[Variable]) -> list[Apply]:
@@ -98,15 +98,15 @@ def reveal(scan: Apply, inner: Sequence[TensorVariable]) -> list[TensorVariable]
 
 
 def add_taps(
-    loss: TensorVariable, states: Sequence[State]
-) -> tuple[dict[Variable, Variable], dict[State, TensorVariable]]:
+    loss: TensorVariable, states: Sequence[StatePlace]
+) -> tuple[dict[Variable, Variable], dict[StatePlace, TensorVariable]]:
     """Rebuild a loss with a sequence of zeros, a tap, added to each state inside its step.
 
     The gradient by the tap is the gradient by the state, recurrence included. `grad(loss, h)`
     is not: it counts only what reads `h` after the scan has ended.
     Returns each variable's counterpart, and the taps.
     """
-    taps: dict[State, TensorVariable] = {}
+    taps: dict[StatePlace, TensorVariable] = {}
 
     def tap(node: Apply, new: Rebuilt) -> list[Variable] | None:
         if not (own := [state for state in states if state[0] is node]):

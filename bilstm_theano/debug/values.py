@@ -45,14 +45,14 @@ class Values(dict[str, np.ndarray]):
         """One line a variable, with statistics over its real positions."""
         return terminal.table(*self._table())
 
-    def _table(self) -> terminal.Table:
+    def _table(self) -> terminal.ReportTable:
         rows = [
             [name, self._shape(name), array.dtype, *self._statistics(name), self._flags(name)]
             for name, array in self.items()
         ]
         flagged = any(row[-1] for row in rows)
         header = ["name", "shape", "dtype", "min", "mean", "max", "not finite" if flagged else ""]
-        return terminal.Table(header, rows, left_columns=3)
+        return terminal.ReportTable(header, rows, left_columns=3)
 
     def listing(self, name: str) -> str:
         """The values themselves. A sequence is listed sentence by sentence, a line a step."""

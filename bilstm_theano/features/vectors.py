@@ -10,7 +10,7 @@ import numpy as np
 
 from bilstm_theano.data.examples import commonest, fault, peek
 from bilstm_theano.data.numbers import is_number
-from bilstm_theano.data.text.lines import open_bytes
+from bilstm_theano.data.text.decoding import open_bytes
 from bilstm_theano.errors import UserError
 from bilstm_theano.terminal import note
 

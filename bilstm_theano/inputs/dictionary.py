@@ -8,7 +8,7 @@ from os import PathLike
 
 from bilstm_theano.data.examples import shorten
 from bilstm_theano.data.text.cutting import UNSPACED, is_unspaced, normalized, token_offsets
-from bilstm_theano.data.text.lines import read_lines
+from bilstm_theano.data.text.decoding import read_lines
 from bilstm_theano.errors import UserError
 from bilstm_theano.metrics.spans import Span
 

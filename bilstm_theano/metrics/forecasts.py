@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from bilstm_theano.metrics.scores import Measure, Scores
-from bilstm_theano.terminal import Table
+from bilstm_theano.terminal import ReportTable
 
 LEVEL = 0.9  # the share of the truth that intervals are made to hold
 
@@ -50,8 +50,8 @@ def score_forecasts(
     if held is not None:
         rule += f"\nThe {LEVEL:.0%} intervals held {values['coverage']:.1%} of the truth."
     tables = (
-        Table(["forecast", "MSE", "MAE"], lines),
-        Table(["MAE of", *titles], list(zip(names, *own_units, strict=True))),
+        ReportTable(["forecast", "MSE", "MAE"], lines),
+        ReportTable(["MAE of", *titles], list(zip(names, *own_units, strict=True))),
     )
     return Scores(values, -values["mse"], rule, (measure,), tables)
 

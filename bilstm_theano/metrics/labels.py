@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bilstm_theano.metrics.scores import Measure, Scores, percent, share
-from bilstm_theano.terminal import Table
+from bilstm_theano.terminal import ReportTable
 
 _LARGEST_MATRIX = 8
 _CONFUSIONS_LISTED = 10
@@ -27,7 +27,7 @@ def score_labels(gold: Sequence[str], predicted: Sequence[str], heading: str = "
     pairs = Counter(zip(gold, predicted, strict=True))
     if len(classes) <= _LARGEST_MATRIX:
         matrix = [[meant, *(pairs[meant, given] for given in classes)] for meant in classes]
-        confusions = [Table(["gold \\ predicted", *classes], matrix)]
+        confusions = [ReportTable(["gold \\ predicted", *classes], matrix)]
     else:
         confusions = commonest_confusions(pairs)
     tables = class_table(heading, classes, totals), *confusions
@@ -61,17 +61,18 @@ def rates(gold: float, predicted: float, correct: float) -> tuple[float, float, 
     return correct / max(predicted, 1), correct / max(gold, 1), f1
 
 
-def class_table(heading: str, classes: Sequence[str], totals: np.ndarray) -> Table:
+def class_table(heading: str, classes: Sequence[str], totals: np.ndarray) -> ReportTable:
     """`totals` is (3, classes): how often each was gold, was predicted, and was both."""
     named = [*zip(classes, totals.T, strict=True), ("(all)", totals.sum(axis=1))]
     rows = [[name, *map(percent, rates(*each)), int(each[0])] for name, each in named if name]
-    return Table([heading, "precision", "recall", "F1", "gold"], rows)
+    return ReportTable([heading, "precision", "recall", "F1", "gold"], rows)
 
 
-def commonest_confusions(pairs: Counter[tuple[str, str]]) -> list[Table]:
+def commonest_confusions(pairs: Counter[tuple[str, str]]) -> list[ReportTable]:
     """From counts of (gold, predicted). No table, if none differ."""
     rows = [(meant, given, n) for (meant, given), n in pairs.most_common() if meant != given]
-    return [Table(["gold", "mistaken for", "times"], rows[:_CONFUSIONS_LISTED], 2)] if rows else []
+    header = ["gold", "mistaken for", "times"]
+    return [ReportTable(header, rows[:_CONFUSIONS_LISTED], left_columns=2)] if rows else []
 
 
 def _by_class(

@@ -9,7 +9,7 @@ from dataclasses import replace
 from bilstm_theano.metrics.labels import commonest_confusions
 from bilstm_theano.metrics.scores import Scores, percent
 from bilstm_theano.metrics.spans import Span, spans
-from bilstm_theano.terminal import Table
+from bilstm_theano.terminal import ReportTable
 
 _KINDS = ("right", "wrong boundaries", "wrong type", "both wrong", "missed", "invented")
 _LONGEST_EXAMPLE = 30
@@ -48,7 +48,7 @@ def with_mistakes(
     recall = [percent(x / n) if n else "-" for x, n in zip(totals["right"], n_gold, strict=True)]
     rows = [[kind, examples.get(kind, ""), *row] for kind, row in totals.items() if row[0]]
     header = ["spans", "for example, gold → predicted" if examples else "", *columns]
-    kinds = Table(header, [*rows, ["recall", "", *recall]], left_columns=2)
+    kinds = ReportTable(header, [*rows, ["recall", "", *recall]], left_columns=2)
     return replace(scores, tables=(*scores.tables, kinds, *commonest_confusions(confusions)))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bilstm_theano.metrics.scores import Measure, Scores
-from bilstm_theano.terminal import Table
+from bilstm_theano.terminal import ReportTable
 
 
 def score_numbers(
@@ -26,7 +26,7 @@ def score_numbers(
         [name, *(f"{x[k]:.4g}" for x in each.values()), f"{totals[k]:,.0f}"]
         for k, name in enumerate(names)
     ]
-    table = Table(["target", "RMSE", "MAE", "R²", "numbers"], rows)
+    table = ReportTable(["target", "RMSE", "MAE", "R²", "numbers"], rows)
     summary = "Errors are in each target's own units. An R² of 0 is as good as their mean."
     main = -float(np.mean((each["rmse"] / deviation) ** 2))
     return Scores(measure.values(), main, summary, (measure,), (table,))

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bilstm_theano import notebook
-from bilstm_theano.terminal import Table, table
+from bilstm_theano.terminal import ReportTable, table
 
 
 class Measure(NamedTuple):
@@ -32,7 +32,7 @@ class Scores:
     summary: str  # for people: the scores, with the rule that gave them
     # What gave `values`: one for each head, over the same examples.
     measures: tuple[Measure, ...] = field(default=(), repr=False, compare=False)
-    tables: tuple[Table, ...] = field(default=(), repr=False)
+    tables: tuple[ReportTable, ...] = field(default=(), repr=False)
 
     @property
     def report(self) -> str:

@@ -28,7 +28,7 @@ from bilstm_theano.training.loop import Trainer
 from bilstm_theano.training.progress import dev_scores, scores_text
 from bilstm_theano.training.ranks import Ranks, joined_ranks
 from bilstm_theano.training.record import (
-    Record,
+    RunRecord,
     check_same_data,
     check_same_options,
     earlier_record,
@@ -87,7 +87,7 @@ def run_training(options: Mapping[str, Any]) -> Outcome:
 def _run(
     given: dict[str, Any],
     cell: Cell | None,
-    earlier: Record | None,
+    earlier: RunRecord | None,
     folder: RunFolder | None,
     ranks: Ranks,
     say: Say,
@@ -163,8 +163,8 @@ def _defaults(task: Task, own: Splits, rehearsal: Rehearsal | None, fuse: bool) 
 
 
 def _rehearsal(
-    options: TrainOptions, splits: Splits, earlier: Record | None, cell: Cell | None
-) -> tuple[Rehearsal | None, Record]:
+    options: TrainOptions, splits: Splits, earlier: RunRecord | None, cell: Cell | None
+) -> tuple[Rehearsal | None, RunRecord]:
     """What fine-tuning mixes in, and the entries of run.json by which a resumed run does too."""
     if not options.init_from:
         return None, {}

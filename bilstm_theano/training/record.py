@@ -18,7 +18,7 @@ from bilstm_theano.options import flag, option_names
 from bilstm_theano.training.folder import CHECKPOINT, HISTORY, RECORD, RunFolder
 from bilstm_theano.training.train_options import SPLIT_NAMES, RunOptions
 
-Record = dict[str, Any]
+RunRecord = dict[str, Any]
 
 _LIBRARIES = ("aesara", "llvmlite", "numpy", "safetensors")
 _ABOUT_THE_RUN = set(option_names(RunOptions))
@@ -29,7 +29,7 @@ _PATHS = {*PRETRAINED, "init_from", *SPLIT_NAMES}
 
 def make_record(
     given: Mapping[str, Any], settled: Mapping[str, Any], hashes: Mapping[str, Any], n_ranks: int
-) -> Record:
+) -> RunRecord:
     """`given` is what the user said, and `settled` what each option became."""
     libraries = {name: version(name) for name in _LIBRARIES}
     return {
@@ -47,7 +47,7 @@ def make_record(
     }
 
 
-def earlier_record(folder: RunFolder, run: RunOptions) -> Record | None:
+def earlier_record(folder: RunFolder, run: RunOptions) -> RunRecord | None:
     """The record of the run to resume, if any. A run that nobody asked to replace is refused."""
     if run.overwrite or not folder.is_used():
         return None
@@ -68,7 +68,7 @@ def earlier_record(folder: RunFolder, run: RunOptions) -> Record | None:
     return migrated(record)
 
 
-def migrated(record: Record) -> Record:
+def migrated(record: RunRecord) -> RunRecord:
     """With what earlier versions did, where they did not record it."""
     record["options"] = {"precision": "float32", "stratified": False} | record["options"]
     if "verbatim" not in record["options"]:  # Before format 3, all data was read so.
@@ -76,7 +76,7 @@ def migrated(record: Record) -> Record:
     return record
 
 
-def check_same_options(record: Record, given: Mapping[str, Any]) -> None:
+def check_same_options(record: RunRecord, given: Mapping[str, Any]) -> None:
     was = record["options"] | record["given"]
     _refuse(
         [
@@ -87,7 +87,7 @@ def check_same_options(record: Record, given: Mapping[str, Any]) -> None:
     )
 
 
-def check_same_data(record: Record, hashes: Mapping[str, Any]) -> None:
+def check_same_data(record: RunRecord, hashes: Mapping[str, Any]) -> None:
     """The test set plays no part in training, so it may change."""
     _refuse(
         [

@@ -20,7 +20,7 @@ from bilstm_theano.model.run_files import RECORD
 from bilstm_theano.options import build
 from bilstm_theano.tasks.task import Task
 from bilstm_theano.training.progress import scores_text
-from bilstm_theano.training.record import Record, migrated
+from bilstm_theano.training.record import RunRecord, migrated
 from bilstm_theano.training.splits import Splits, load_splits
 
 _FEWEST_OLD, _OLD_PER_NEW = 10_000, 10  # examples; a larger earlier corpus is sampled
@@ -63,7 +63,7 @@ class Rehearsal:
         return replace(self.splits.train, tags=None, labels=None).digest()
 
 
-def earlier_runs(folder: str) -> list[Record]:
+def earlier_runs(folder: str) -> list[RunRecord]:
     """Where the data was, and its hashes, for the run in `folder` and each that it came from."""
     with suppress(OSError, UserError, KeyError, TypeError):  # a model needs no record
         record = read_json(Path(folder) / RECORD)
@@ -72,7 +72,7 @@ def earlier_runs(folder: str) -> list[Record]:
     return []
 
 
-def rehearsal_for(base: Task, runs: list[Record], new: Splits, seed: int) -> Rehearsal | None:
+def rehearsal_for(base: Task, runs: list[RunRecord], new: Splits, seed: int) -> Rehearsal | None:
     """None where the model has nothing to forget, or nothing to rehearse."""
     base.input.check(new.train)
     if not _would_forget(base, [new.train]):
@@ -116,7 +116,7 @@ def _would_forget(base: Task, corpora: list[Corpus]) -> bool:
     return lacking
 
 
-def _data_of(run: Record, base: Task) -> Splits | None:
+def _data_of(run: RunRecord, base: Task) -> Splits | None:
     """A run's training and dev data, if they are still as they were."""
     with suppress(OSError, UserError, KeyError, TypeError):
         run = migrated(run)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from untrained_models import INPUTS, untrained_model
 
-from bilstm_theano.analysis.probed_input import Example
+from bilstm_theano.analysis.probed_input import ProbedInput
 from bilstm_theano.analysis.trace import trace
 from bilstm_theano.debug.function import debug_function
 
@@ -14,7 +14,7 @@ def values_of(kind, **options):
     task = untrained_model(kind).task
     graph = task.network.graph(training=False)
     debug = debug_function(graph.inputs, graph.outputs, loss=graph.loss, **options)
-    return debug.compute(**Example.of(task, INPUTS[kind]).batch)
+    return debug.compute(**ProbedInput.of(task, INPUTS[kind]).batch)
 
 
 @pytest.mark.parametrize("kind", INPUTS)

@@ -7,7 +7,7 @@ import pytest
 from reading import demo, read_corpus
 
 import bilstm_theano as bt
-from bilstm_theano.data.builtin.catalog import CATALOG, Entry
+from bilstm_theano.data.builtin.catalog import CATALOG, PublicSet
 from bilstm_theano.data.builtin.fetch import fetch
 from bilstm_theano.data.split import overlap
 from bilstm_theano.errors import UserError
@@ -38,7 +38,7 @@ def published(tmp_path, monkeypatch):
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
     url = f"http://127.0.0.1:{server.server_port}/"
     hashes = {file.name: hashlib.sha256(file.read_bytes()).hexdigest()}
-    entry = Entry("seq2seq", "Toy", "CC0", "Nobody", url, {"train": file.name}, hashes)
+    entry = PublicSet("seq2seq", "Toy", "CC0", "Nobody", url, {"train": file.name}, hashes)
     monkeypatch.setitem(CATALOG, "toy", entry)
     monkeypatch.setenv("BILSTM_THEANO_DATA", str(tmp_path / "cache"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from bilstm_theano.data.limits import MAX_LINE_LENGTH
-from bilstm_theano.data.text.lines import read_lines
+from bilstm_theano.data.text.decoding import read_lines
 from bilstm_theano.errors import UserError
 
 SIMPLIFIED = ["这家酒店的房间很干净，服务也不错。", "我们明天从北京出发，晚上到上海。"]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bilstm_theano.cli.predicting.table_writing import Cells, Objects
+from bilstm_theano.cli.predicting.table_writing import CellTable, ObjectTable
 from bilstm_theano.heads.head import Record
 from bilstm_theano.tasks.answering import Answerer, Entry, as_json, as_line
 
@@ -15,19 +15,19 @@ from bilstm_theano.tasks.answering import Answerer, Entry, as_json, as_line
 @dataclass(frozen=True)
 class Printer:
     answerer: Answerer
-    table: Objects | Cells | None
+    table: ObjectTable | CellTable | None
     as_jsonl: bool
     is_ranked: bool  # by confidence, which each line then shows
 
     def heading(self) -> str:
-        return self.table.heading(self._columns) if isinstance(self.table, Cells) else ""
+        return self.table.heading(self._columns) if isinstance(self.table, CellTable) else ""
 
     def lines(self, answers: Iterable[tuple[Entry, Record]]) -> str:
         return "".join([f"{self._line(*answer)}\n" for answer in answers])
 
     def _line(self, entry: Entry, record: Record) -> str:
         rank: dict[str, Any] = {"confidence": record.sureness()} if self.is_ranked else {}
-        if isinstance(self.table, Cells):
+        if isinstance(self.table, CellTable):
             return self.table.line(entry, map((record.as_cells() | rank).get, self._columns))
         if self.table is not None:
             return self.table.line(entry, record.as_dict() | rank)

@@ -5,23 +5,25 @@ from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from bilstm_theano.cli.predicting.table_writing import Cells, Objects, as_cell
+from bilstm_theano.cli.predicting.table_writing import CellTable, ObjectTable, as_cell
 from bilstm_theano.data.examples import fault, peek, shorten
 from bilstm_theano.data.formats import csv, excel, jsonl, parquet, tsv
 from bilstm_theano.data.reading import DataFile
 from bilstm_theano.data.tables.column_choice import asked
 from bilstm_theano.data.tables.header import is_header, plain_name, usual_names
 from bilstm_theano.data.tables.table import at_path
-from bilstm_theano.data.text.lines import open_bytes, read_lines
+from bilstm_theano.data.text.decoding import open_bytes, read_lines
 from bilstm_theano.errors import UserError
 from bilstm_theano.tasks.answering import Entry
 
 _CELLS, _MOST_TITLE_ROWS = (".csv", ".tsv"), 10
 
-Row = tuple[int, list[str], str]  # its first line's number, its cells, and its text as written
+WrittenRow = tuple[int, list[str], str]  # its first line's number, its cells and its text
 
 
-def read_table(file: DataFile, trained_on: str | None, n_sampled: int) -> Objects | Cells | None:
+def read_table(
+    file: DataFile, trained_on: str | None, n_sampled: int
+) -> ObjectTable | CellTable | None:
     """None for a file of one input on each line. Its layout is told from `n_sampled` lines."""
     if parquet.recognises(file):
         records = enumerate(parquet.records(file), 1)
@@ -54,7 +56,7 @@ def _objects(
     records: Iterable[tuple[int, Any, str]],
     trained_on: str | None,
     n_sampled: int = 100,
-) -> Objects:
+) -> ObjectTable:
     def checked() -> Iterator[tuple[int, dict[str, Any], str]]:
         for number, record, text in records:
             if not isinstance(record, dict):
@@ -73,17 +75,17 @@ def _objects(
         Entry(n, _input([row[x] if x in row else at_path(x, row) for x in chosen]), (row, text))
         for n, row, text in rows
     )
-    return Objects(entries, set(keys))
+    return ObjectTable(entries, set(keys))
 
 
 def _cells(
     file: DataFile,
-    raw: Iterable[Row],
+    raw: Iterable[WrittenRow],
     delimiter: str,
     is_quoted: bool,
     trained_on: str | None,
     n_sampled: int,
-) -> Cells | None:
+) -> CellTable | None:
     sample, rows = peek(raw, n_sampled)
     widths = [len(cells) for _, cells, _ in sample if any(cells)]
     n_above = _header_end(file, sample, trained_on) if sample else 0
@@ -107,7 +109,7 @@ def _cells(
                 )
             yield Entry(number, " ".join(cells[i] for i in chosen if i < len(cells)), (cells, text))
 
-    return Cells(entries(), names, above, delimiter, is_quoted)
+    return CellTable(entries(), names, above, delimiter, is_quoted)
 
 
 def _byte_order_mark(file: DataFile) -> str:
@@ -118,7 +120,7 @@ def _byte_order_mark(file: DataFile) -> str:
         return "\ufeff" if stream.read(3) == BOM_UTF8 else ""
 
 
-def _header_end(file: DataFile, sample: list[Row], trained_on: str | None) -> int:
+def _header_end(file: DataFile, sample: list[WrittenRow], trained_on: str | None) -> int:
     """How many rows the header takes, with any title above it."""
     if file.options.header is False:
         return 0
@@ -174,7 +176,7 @@ def _json_lines(name: str, lines: Iterable[str]) -> Iterator[tuple[int, Any, str
             yield number, jsonl.decode(name, number, text), text
 
 
-def _csv_rows(name: str, lines: Iterable[str], delimiter: str) -> Iterator[Row]:
+def _csv_rows(name: str, lines: Iterable[str], delimiter: str) -> Iterator[WrittenRow]:
     read: list[str] = []
 
     def kept(line: str) -> str:

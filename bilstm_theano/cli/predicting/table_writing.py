@@ -13,13 +13,13 @@ _NEEDS_QUOTES = re.compile('[",;|\t\r\n]')
 
 
 @dataclass(frozen=True)
-class Objects:
+class ObjectTable:
     """JSON Lines. An entry's row is its object, and its line where it had one."""
 
     entries: Iterator[Entry]
     keys: set[str]  # of the first objects
 
-    def as_objects(self) -> "Objects":
+    def as_objects(self) -> "ObjectTable":
         return self
 
     def line(self, entry: Entry, fields: dict[str, Any]) -> str:
@@ -33,7 +33,7 @@ class Objects:
 
 
 @dataclass(frozen=True)
-class Cells:
+class CellTable:
     """CSV or TSV. An entry's row is its cells, and their text."""
 
     entries: Iterator[Entry]
@@ -51,12 +51,12 @@ class Cells:
         lacking = [""] * (len(self.names) - max(len(cells), 1))
         return self.delimiter.join([text, *lacking, *(as_cell(x, self.is_quoted) for x in added)])
 
-    def as_objects(self) -> Objects:
+    def as_objects(self) -> ObjectTable:
         keys: list[str] = []
         for name in self.names:
             keys.append(_free(name, keys, "_"))
         rows = (x._replace(row=(dict(zip(keys, x.row[0], strict=False)), "")) for x in self.entries)
-        return Objects(rows, set(keys))
+        return ObjectTable(rows, set(keys))
 
 
 def as_cell(value: object, is_quoted: bool) -> str:

@@ -44,10 +44,10 @@ from bilstm_theano.data.text.choosing_symbols import style_of_texts, style_of_to
 from bilstm_theano.data.text.cutting import TextStyle
 from bilstm_theano.errors import UserError
 
-Input = tuple[Reading, Source]
+Opened = tuple[Reading, Source]  # a file, or data in memory, and its examples
 
 
-def build_corpus(inputs: Sequence[Input], written: list[Example] | None = None) -> Corpus:
+def build_corpus(inputs: Sequence[Opened], written: list[Example] | None = None) -> Corpus:
     """One corpus of all the inputs. `written` is given each of its rows as the user wrote it."""
     if inputs[0][0].wanted.inputs == "running":
         return running_corpus(inputs)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 
-class Entry(NamedTuple):
+class PublicSet(NamedTuple):
     task: str
     about: str
     licence: str
@@ -16,7 +16,7 @@ class Entry(NamedTuple):
 _GITHUB = "https://raw.githubusercontent.com"
 
 CATALOG = {
-    "english-pos": Entry(
+    "english-pos": PublicSet(
         task="tag",
         about="Parts of speech in English web text",
         licence="CC BY-SA 4.0 for the annotations; the texts remain their authors'",
@@ -39,7 +39,7 @@ CATALOG = {
             ),
         },
     ),
-    "surnames": Entry(
+    "surnames": PublicSet(
         task="classify",
         about="Surnames and their languages",
         licence="MIT for the repository, which does not say where the names come from",
@@ -68,7 +68,7 @@ CATALOG = {
             "Vietnamese.txt": "f3f9e4164ab47601178a6e45b216464a64122f49d05541f24bf18a757253281d",
         },
     ),
-    "color-names": Entry(
+    "color-names": PublicSet(
         task="generate",
         about="Colours and their names",
         licence="MIT",
@@ -79,7 +79,7 @@ CATALOG = {
             "colornames.csv": "f223ab3211317b517446f18d5be9c678fb28eaaf0ce1cb23f9f1859059e3affc",
         },
     ),
-    "french-g2p": Entry(
+    "french-g2p": PublicSet(
         task="seq2seq",
         about="French spellings and their sounds",
         licence="CC BY-SA 3.0",

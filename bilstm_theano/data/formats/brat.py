@@ -8,7 +8,7 @@ from bilstm_theano.data.examples import Example, Source, fault
 from bilstm_theano.data.reading import DataFile
 from bilstm_theano.data.tagging.entities import Entity
 from bilstm_theano.data.tagging.offsets import located
-from bilstm_theano.data.text.lines import read_lines
+from bilstm_theano.data.text.decoding import read_lines
 from bilstm_theano.errors import UserError
 
 _ENTITY = re.compile(r"T\S*\s+(\S+) (\d{1,9} \d{1,9}(?:;\d{1,9} \d{1,9})*)(?:\s(.*))?")

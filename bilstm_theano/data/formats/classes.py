@@ -7,7 +7,7 @@ from typing import Any
 
 from bilstm_theano.data.examples import Example, Source, peek, shorten
 from bilstm_theano.data.reading import DataFile, Reading, visible
-from bilstm_theano.data.text.lines import plain_suffix, read_lines
+from bilstm_theano.data.text.decoding import plain_suffix, read_lines
 from bilstm_theano.terminal import note
 
 _NOT_DATA = re.compile(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from bilstm_theano.data.reading import DataFile
 from bilstm_theano.data.tables.table import Row, Table, table_of_cells
-from bilstm_theano.data.text.lines import open_bytes
+from bilstm_theano.data.text.decoding import open_bytes
 from bilstm_theano.errors import needing_extra
 from bilstm_theano.terminal import note
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from bilstm_theano.data.reading import DataFile
 from bilstm_theano.data.tables.table import Table, table_of_records
-from bilstm_theano.data.text.lines import open_bytes
+from bilstm_theano.data.text.decoding import open_bytes
 from bilstm_theano.errors import needing_extra
 
 

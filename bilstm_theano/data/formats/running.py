@@ -5,7 +5,7 @@ from itertools import chain
 
 from bilstm_theano.data.examples import Example, Source, shorten
 from bilstm_theano.data.reading import DataFile
-from bilstm_theano.data.text.lines import read_lines
+from bilstm_theano.data.text.decoding import read_lines
 
 
 def recognises(file: DataFile) -> bool:
