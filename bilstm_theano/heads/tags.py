@@ -144,12 +144,10 @@ class Tags(Head):
         assert shown is not None
         lattice = self._lattice(question.outputs, shown.offsets[rows + 1] - shown.offsets[rows])
         listed = [given.listed[row] for row in rows] if given.listed else []
-        if any(listed):
-            lattice = replace(lattice, emissions=lattice.emissions.copy())
-            for column, own in enumerate(listed):
-                self._inner_lister.steer(lattice.emissions[:, column], own)
+        for column, own in enumerate(listed):
+            self._inner_lister.steer(lattice.emissions[:, column], own)
         if (bias := self.chosen[_BIAS][0]) or any(listed):
-            lattice = self._biased(question.run, lattice, bias)
+            lattice = self._biased(question.run, lattice, bias, out=lattice.emissions)
         confidence = BatchConfidence(lattice, self.chosen[_CURVES], self._types >= 0)
         if lattice.emissions[:, 0].size * len(given.corpus) > _MOST_SCORES_KEPT:
             confidence.settle()
@@ -230,8 +228,8 @@ class Tags(Head):
         twins = self._ends.twins if self.schema.marks_ends else None
         return Lattice(outputs["logits"], lengths, outputs["best_tags"], moves, self._joins, twins)
 
-    def _biased(self, run: Run, lattice: Lattice, bias: float) -> Lattice:
-        emissions = lattice.emissions + np.float32(bias) * (self._types >= 0)
+    def _biased(self, run: Run, lattice: Lattice, bias: float, out: Any = None) -> Lattice:
+        emissions = np.add(lattice.emissions, np.float32(bias) * (self._types >= 0), out)
         batch = {"emissions": emissions, "mask": lattice.real.T.astype(np.float32)}
         return replace(lattice, emissions=emissions, tags=run("retag", batch)["best_tags"])
 
