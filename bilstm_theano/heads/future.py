@@ -10,10 +10,13 @@ from bilstm_theano.data.corpus import Corpus, Windows
 from bilstm_theano.data.text.cutting import TextStyle
 from bilstm_theano.features.batches import Batch, Encoded, Random
 from bilstm_theano.features.model_options import ModelOptions
-from bilstm_theano.features.scales import filled
+from bilstm_theano.features.scales import filled, softened
 from bilstm_theano.features.schema import Schema
+from bilstm_theano.heads.gaps import PastKinds
 from bilstm_theano.heads.head import Dev, Head, Question, Record
 from bilstm_theano.heads.numbers import written
+from bilstm_theano.heads.ridge import best_share, fit_ridge, with_constant
+from bilstm_theano.inputs.past import Past
 from bilstm_theano.metrics import forecasts
 from bilstm_theano.metrics.scores import Scores
 
@@ -22,6 +25,9 @@ if TYPE_CHECKING:
     from bilstm_theano.networks.weights import Weights
 
 WIDTHS, COVERAGE = "forecast.widths", "forecast.coverage"
+RIDGE, SHARES = "forecast.ridge", "forecast.shares"
+_RIDGE_READS, _RIDGE_WINDOWS, _FOLDS = 1024, 20_000, 4  # at most: the last rows of so many windows
+_NUMBERS_TRIED, _FEWEST_TRIED = 500_000, 32  # of dev, for each kind of past; the second in moments
 
 
 @dataclass(eq=False)
@@ -53,34 +59,64 @@ class Future(Head):
         self.names = [
             self.numeric.inputs[i] if self.numeric.inputs else str(i + 1) for i in self.columns
         ]
-        # A shorter past gives larger errors, so each halving of the window has its own intervals.
-        window = max(self.numeric.window, 2)
-        self.pasts = sorted({max(window >> halvings, 2) for halvings in range(window.bit_length())})
+        self.kinds = PastKinds(max(self.numeric.window, 2), self.numeric.blended)
         super().__init__(options, style, schema)
+        if self.numeric.blended:
+            n_in = min(self.numeric.window, _RIDGE_READS) + 1
+            self.counted[RIDGE] = np.zeros((n_in, self.numeric.horizon), np.float32)
 
     @classmethod
     def learn(cls, options: ModelOptions, train: Corpus) -> dict[str, Any]:
         return {}
 
+    def count(self, train: Corpus) -> None:
+        """The ridge regression, on the longest pasts. Each fold is a stretch of time."""
+        if RIDGE not in self.counted:
+            return
+        assert train.past is not None
+        rows = np.flatnonzero(train.past.lengths >= np.median(train.past.lengths))
+        rows = _sample(rows, max(_RIDGE_WINDOWS // len(self.columns), _FEWEST_TRIED))
+        encoded = Past(self.options, self.style, self.schema).encode(train) + self.encode(train)
+
+        def fold(batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+            change = (batch["future"] - batch["level"][:, None]) / batch["scale"][:, None]
+            change[batch["future_weights"] == 0] = np.nan
+            return self._recent(batch), softened(np.nan_to_num(filled(change.T).T))
+
+        parts = np.array_split(rows, min(_FOLDS, len(rows)))
+        self.counted[RIDGE][...] = fit_ridge([fold(encoded.batch(part)) for part in parts])
+
     def neutral(self) -> dict[str, np.ndarray]:
-        """For each of `pasts`. An interval's half width is in sizes of its window."""
-        widths = np.zeros((len(self.pasts), *self.shape), np.float32)
-        return {WIDTHS: widths, COVERAGE: np.zeros(len(self.pasts), np.float32)}
+        """For each kind of past. An interval's half width is in its window's `_units`."""
+        shapes = {WIDTHS: self.shape, COVERAGE: (), SHARES: ()}
+        return {k: np.zeros((len(self.kinds), *shape), np.float32) for k, shape in shapes.items()}
 
     def choose(self, dev: Dev) -> None:
+        past, whole = dev.corpus.past, self.kinds.whole
+        assert past is not None and past.ticks is not None
+        in_time = past.ticks[past.stops].argsort(kind="stable")
+        size = max(_NUMBERS_TRIED // (self.kinds.window * past.values.shape[1]), _FEWEST_TRIED)
+        some = dev.corpus.take(_sample(in_time, size))
         if not dev.is_final:
+            self.chosen[SHARES][:] = self._try(dev, some, whole)[0]
             return
-        past, future = dev.corpus.past, dev.corpus.future
-        assert past is not None and past.ticks is not None and future is not None
-        truth = (future.last(self.shape[0]) - self.mean) / self.deviation  # (N, H, K)
-        errors, in_time = np.empty_like(truth), past.ticks[future.starts].argsort()
-        for place, length in enumerate(self.pasts):
-            shorter = replace(past, starts=np.maximum(past.starts, past.stops - length))
-            for rows, arrays in dev.run("predict", replace(dev.corpus, past=shorter)):
-                forecast, sizes = self._by_example(arrays)
-                errors[rows] = (truth[rows] - forecast) / sizes
-            fitted = forecasts.fit_intervals(errors[in_time])
-            self.chosen[WIDTHS][place], self.chosen[COVERAGE][place] = fitted
+        for kind, known in enumerate(self.kinds.examples()):
+            corpus = dev.corpus.take(in_time) if kind == whole else _with_only(some, known)
+            self.chosen[SHARES][kind], errors = self._try(dev, corpus, kind)
+            self.chosen[WIDTHS][kind], self.chosen[COVERAGE][kind] = forecasts.fit_intervals(errors)
+        self.kinds.widen_with_age(self.chosen[WIDTHS])
+
+    def _try(self, dev: Dev, corpus: Corpus, kind: int) -> tuple[float, np.ndarray]:
+        """The ridge regression's best share, and the errors (N, H, K) that it leaves."""
+        assert corpus.future is not None
+        errors = (corpus.future.last(self.shape[0]) - self.mean) / self.deviation
+        gains, units = np.empty_like(errors), np.empty_like(errors[:, :1])
+        for rows, arrays in dev.run("predict", corpus):
+            forecast, gains[rows] = self._forecasts(arrays)
+            errors[rows] -= forecast
+            units[rows] = self._units(arrays, kind)
+        share = best_share(errors, gains, corpus.future.covered().sum() / self.shape[0])
+        return share, (errors - share * gains) / units
 
     def network(self, weights: "Weights", bottom: "SegmentEncoder") -> "Forecaster":
         from bilstm_theano.networks.forecast import Forecaster
@@ -106,21 +142,35 @@ class Future(Head):
         return max(512 // len(self.columns), 1)
 
     def decode(self, question: Question) -> list[Forecasted]:
-        forecast, sizes = self._by_example(question.outputs)
-        forecast = self.mean + self.deviation * forecast
-        past = question.given.corpus.past
-        assert past is not None
-        lengths = past.stops[question.rows] - past.starts[question.rows]
-        places = np.searchsorted(self.pasts[1:], lengths, "right")  # the longest that it has
-        widths = self.deviation * sizes * self.chosen[WIDTHS][places]
-        coverages = self.chosen[COVERAGE][places].astype(float).round(4).tolist()
-        return list(map(Forecasted, forecast, forecast - widths, forecast + widths, coverages))
+        arrays = question.batch | question.outputs
+        kinds = self._by_example(self.kinds.of(~arrays["missing"]))  # (B, 1, K)
+        forecast, gain = self._forecasts(arrays)
+        forecast = self.mean + self.deviation * (forecast + self.chosen[SHARES][kinds] * gain)
+        steps, columns = np.indices(self.shape, sparse=True)
+        widths = self.chosen[WIDTHS][kinds, steps, columns] * self._units(arrays, kinds)
+        low, high = forecast - self.deviation * widths, forecast + self.deviation * widths
+        coverages = self.chosen[COVERAGE][kinds].min(axis=(1, 2)).astype(float).round(4).tolist()
+        return list(map(Forecasted, forecast, low, high, coverages))
 
-    def _by_example(self, outputs: Batch) -> tuple[np.ndarray, np.ndarray]:
-        """The forecasts (B, H, K) and the sizes of their windows (B, 1, K)."""
-        horizon, count = self.shape
-        forecast = outputs["forecast"].reshape(-1, count, horizon).swapaxes(1, 2)
-        return forecast, outputs["sizes"].reshape(-1, 1, count)
+    def _forecasts(self, arrays: Batch) -> tuple[np.ndarray, np.ndarray]:
+        """The network's (B, H, K) in deviations, and how far the ridge regression's is from it."""
+        network = ridge = arrays["forecast"]  # (R, H)
+        if RIDGE in self.counted:
+            shape = with_constant(self._recent(arrays)) @ self.counted[RIDGE]
+            ridge = arrays["level"][:, None] + arrays["scale"][:, None] * shape
+        return self._by_example(network), self._by_example(ridge - network)
+
+    def _recent(self, batch: Batch) -> np.ndarray:
+        return batch["window"][:, -_RIDGE_READS:]
+
+    def _units(self, batch: Batch, kinds: np.ndarray | int) -> np.ndarray:
+        """Errors follow how much a window varies, unless too little of it is there."""
+        sizes, scales = self._by_example(batch["size"]), self._by_example(batch["scale"])
+        return np.where((kinds == self.kinds.whole) | (not self.numeric.blended), sizes, scales)
+
+    def _by_example(self, rows: np.ndarray) -> np.ndarray:
+        """From (R, H) to (B, H, K), and from (R,) to (B, 1, K)."""
+        return rows.reshape(-1, len(self.columns), rows[0].size).swapaxes(1, 2)
 
     def blank(self) -> Forecasted:
         nothing = np.empty((0, len(self.columns)))
@@ -154,3 +204,17 @@ class Future(Head):
         known = np.concatenate(list(map(filled, series)))
         last = replace(corpus.past, values=known).last(season)
         return np.where(np.isnan(last), self.mean, last)[:, np.arange(self.shape[0]) % season]
+
+
+def _sample(rows: np.ndarray, most: int) -> np.ndarray:
+    """In their order. Even spacing could meet only one time of day."""
+    return rows[np.sort(np.random.default_rng(0).permutation(len(rows))[:most])]
+
+
+def _with_only(corpus: Corpus, known: np.ndarray) -> Corpus:
+    """The corpus, with all but these rows (L,) of each past missing."""
+    assert corpus.past is not None
+    values, offsets = corpus.past.last(len(known)), np.arange(len(corpus) + 1) * len(known)
+    values[:, ~known] = np.nan
+    starts = offsets[1:] - corpus.past.lengths
+    return replace(corpus, past=Windows(np.concatenate(values), offsets, starts, offsets[1:]))

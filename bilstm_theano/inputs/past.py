@@ -103,13 +103,11 @@ class Past(Input):
                 windows, read, past.stops[rows], lengths, strict=True
             ):
                 window[:, -length:] = columns[own, stop - length : stop]
-            batch |= self._arrays(windows, chosen.shape[1], lengths, has_gaps) | {"columns": chosen}
+            batch |= self._arrays(windows, chosen.shape[1], has_gaps) | {"columns": chosen}
 
         return Encoded(np.ones(len(past), np.int64), [part])
 
-    def _arrays(
-        self, windows: np.ndarray, n_rows: int, lengths: np.ndarray, has_gaps: bool
-    ) -> Batch:
+    def _arrays(self, windows: np.ndarray, n_rows: int, has_gaps: bool) -> Batch:
         """From each example's windows (B, n, L), of which the first `n_rows` are to forecast."""
         unknown = missing = np.isnan(windows)
         if has_gaps:
@@ -117,9 +115,8 @@ class Past(Input):
         level = np.nan_to_num(windows[:, :, -1:])
         centred = np.subtract(windows, level, out=windows)
         np.copyto(centred, 0, where=unknown)  # before the first number
-        count = np.maximum(
-            unknown.shape[2] - unknown.argmin(axis=2)[..., None], 1, dtype=np.float32
-        )
+        lengths = unknown.shape[2] - unknown.argmin(axis=2)[..., None]
+        count = lengths.astype(np.float32)
         mean = np.einsum("bnl->bn", centred)[..., None] / count
         variance = np.vecdot(centred, centred)[..., None] / count - mean**2
         size = np.sqrt(np.maximum(variance, 0) + np.float32(_LEAST_SIZE**2))
@@ -136,11 +133,12 @@ class Past(Input):
         others = segments[:, n_rows:].swapaxes(1, 2).reshape(len(windows), 1, steps, -1)
         share = np.full((self._segment, 1), 1 / self._segment, np.float32)
         parts = [own, gaps.astype(np.float32) @ share, others.repeat(n_rows, 1)]
-        mask = self._segment * np.arange(steps)[::-1] < lengths[:, None]
+        mask = self._segment * np.arange(steps)[::-1] < lengths.max(axis=1)
         arrays = {
             "segments": np.concatenate(parts, axis=3),
             "mask": mask[:, None].repeat(n_rows, 1).astype(np.float32),
             "window": centred[:, :n_rows],
+            "missing": missing[:, :n_rows],
             "level": level[:, :n_rows, 0],
             "size": size[:, :n_rows, 0],
             "scale": scale[:, :n_rows, 0],

@@ -80,4 +80,5 @@ def _widths(sizes: np.ndarray) -> np.ndarray:
     overall = sizes[known].mean() + 1e-9
     usual = (np.nansum(sizes, axis=0) + overall) / (known.sum(axis=0) + 1)
     usual = np.maximum.accumulate(usual)
-    return usual * np.quantile((sizes / usual)[known], LEVEL)
+    level = min(LEVEL * (1 + 1 / len(sizes)), 1)  # as in conformal prediction: few errors show less
+    return usual * np.quantile((sizes / usual)[known], level)

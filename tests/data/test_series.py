@@ -48,6 +48,8 @@ def hourly(first=0, stop=N):
         ("%Y%m%d", "D", 7),
         ("%Y年%m月%d日", "D", 7),
         ("%d %b %Y", "D", 7),
+        ("%b-%d-%Y", "MS", 12),
+        ("%Y %b", "MS", 12),
         ("%Y", "YS", 1),
     ],
 )
@@ -68,6 +70,18 @@ def test_a_time_in_several_columns(read):
     ]:
         corpus = read(zip(HOURS.strftime(spelling), range(N), strict=False), f"{header},load")
         assert (corpus.style.numeric.inputs, corpus.style.numeric.season) == (("load",), 24)
+
+
+@pytest.mark.parametrize("mark", ["", "Q"])
+def test_a_year_and_a_quarter_are_one_series(read, mark):
+    rows = [(1950 + t // 4, f"{mark}{1 + t % 4}", t / 2) for t in range(80)]
+    numeric = read(rows, "Year,Quarter,gdp").style.numeric
+    assert (numeric.inputs, numeric.season, numeric.several) == (("gdp",), 4, False)
+
+
+def test_a_series_that_pandas_saved_without_a_name(read):
+    corpus = read([(1821 + t, t % 7) for t in range(80)], ",0")
+    assert corpus.past.values.tolist() == [[t % 7] for t in range(80)]
 
 
 def test_gaps_disorder_and_repeats_are_mended_and_reported(read, capsys):

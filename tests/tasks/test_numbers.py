@@ -149,6 +149,28 @@ def test_intervals_hold_on_a_short_past_too(run, length):
     assert np.mean(held) > 0.8
 
 
+@pytest.mark.parametrize(
+    "known", [[-1], [-48, -47, -1], [-2, -1], range(-48, -20), range(-47, 0, 8), [-40, -39], []]
+)
+def test_intervals_hold_where_a_column_is_mostly_gaps(run, known):
+    moments, model = range(750, 895), bt.load(run)
+    windows = np.array([SERIES[t - 48 : t] for t in moments])
+    windows[:, np.setdiff1d(np.arange(-48, 0), known), 0] = np.nan
+    records, truths = model.predict(list(windows)), (SERIES[t : t + 6] for t in moments)
+    held = [(r.low <= x) & (x <= r.high) for r, x in zip(records, truths, strict=True)]
+    assert np.mean(held, axis=(0, 1)).min() > 0.8
+    whole = model.predict([SERIES[:750]])[0]
+    np.testing.assert_allclose(records[0].high[:, 1], whole.high[:, 1], atol=1e-3)
+
+
+def test_a_series_without_noise_is_continued_almost_exactly(tmp_path):
+    series = HOURS[:200] / 30 + np.sin(HOURS[:200] / 2)
+    options = {"task": "forecast", "train": series[:150], "horizon": 5, "epochs": 1}
+    bt.train(out=tmp_path, **options, **SMALL)
+    (record,) = bt.load(tmp_path).predict([series[:195]])
+    assert np.abs(record.forecast[:, 0] - series[195:]).max() < 0.2
+
+
 def test_ids_come_back_as_they_were(tmp_path, capsys):
     ids = ["+886-2", "@a", "-A1", "a,b"]
     table = pd.DataFrame({"id": np.repeat(ids * 5, 8), "x": X[:20, :, 0].ravel()})

@@ -20,7 +20,19 @@ _DAYS += [
 _DAYS += ["%Y年%m月%d日", "%Y年%m月", "%m/%Y", "%Y%m", "%Y%m%d"]
 _DAYS += [
     spelling.replace("%b", month)
-    for spelling in ["%d %b %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%b %d %Y", "%b %Y", "%b-%y"]
+    for spelling in [
+        "%d %b %Y",
+        "%d-%b-%Y",
+        "%d-%b-%y",
+        "%b %d, %Y",
+        "%b %d %Y",
+        "%b %Y",
+        "%b-%y",
+        "%b-%d-%Y",
+        "%Y %b",
+        "%Y-%b",
+        "%b-%Y",
+    ]
     for month in ("%b", "%B")
 ]
 _DAYS += ["%a %d %b %Y", "%a, %d %b %Y", "%a %b %d %Y", "%A, %B %d, %Y"]

@@ -1,5 +1,6 @@
 """A table of numbers, parted into recordings whose rows are in the order of time."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import chain, islice, pairwise
@@ -125,6 +126,8 @@ def _parsed(rows: list[Row], roles: Roles, reading: Reading, unit: str) -> tuple
     targets = labels if reading.wanted.target in ("tags", "labels") else numbers(roles.targets)
     ids = [str(cell) for i in roles.id for cell in columns[i]]
     dates = list(map(_joined, zip(*(columns[i] for i in roles.time), strict=True)))
+    if roles.by_quarter:
+        dates = [re.sub("(-0| [Qq])(?=[1-4]$)", "Q", date) for date in dates]
     return np.array(lines), numbers(roles.inputs), targets, ids, dates
 
 
@@ -142,7 +145,8 @@ def _names_numbers(rows: list[list[Any]]) -> bool:
         return False
     first, *later = rows[:20]
     counted = [int(str(cell)) for cell in first if str(cell).isdecimal()]
-    if len(counted) > 3 and all(a + 1 == b for a, b in pairwise(counted)):
+    is_indexed = first == ["", *map(str, range(len(first) - 1))] and all(row[0] for row in later)
+    if is_indexed or (len(counted) > 3 and all(a + 1 == b for a, b in pairwise(counted))):
         return True
     return any(
         as_number(cell, True) is None

@@ -35,6 +35,7 @@ class Roles:
     id: list[int]  # one at most
     time: list[int]
     decimal_commas: list[bool] = field(default_factory=list)  # of each column
+    by_quarter: bool = False  # the time is a year and a quarter
 
 
 class _Columns:
@@ -93,6 +94,7 @@ def find_roles(
         elif not _find_sides(columns, roles):
             return None
     roles.decimal_commas = columns.commas
+    roles.by_quarter = len(roles.time) == 2 and roles.time[1:] == columns.named(["quarter"])
     return roles
 
 
@@ -145,6 +147,8 @@ def _find_time(columns: _Columns, free: list[int]) -> list[int]:
         return dates[:1] + hours
     if len(calendar) > 1 and [columns.plain[i] for i in calendar] == [*_CALENDAR[: len(calendar)]]:
         return calendar
+    if len(quarters := [i for i in columns.named(["year", "quarter"]) if i in free]) == 2:
+        return quarters
     return [i for i in columns.matching(_TIME, free) if _rises(columns, i)][:1]
 
 

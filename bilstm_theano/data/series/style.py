@@ -28,6 +28,7 @@ class NumericStyle:
     horizon: int = 0
     season: int = 1
     several: bool = False  # series were learnt from, not one
+    blended: bool = False  # the network's forecast with a ridge regression's
     forecast: tuple[int, ...] = ()  # which of the inputs
 
 

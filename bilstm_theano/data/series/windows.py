@@ -70,7 +70,7 @@ def _settled(style: NumericStyle, series: list[_Series], reading: Reading) -> Nu
     horizon = reading.options.horizon or max(min(season, len(values) // 10), 1)
     window = reading.options.window or suited_window(len(values), horizon, season)
     season = season if season <= window else 1
-    style = replace(style, forecast=forecast, several=len(series) > 1)
+    style = replace(style, forecast=forecast, several=len(series) > 1, blended=True)
     return replace(style, season=season, horizon=horizon, window=window)
 
 
