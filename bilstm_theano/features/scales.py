@@ -45,5 +45,7 @@ def filled(values: np.ndarray) -> np.ndarray:
     """(..., T, n), with each NaN replaced by the last number before it, never by a later one."""
     if not (missing := np.isnan(values)).any():
         return values
-    steps = np.arange(values.shape[-2])[:, None]
-    return np.take_along_axis(values, np.maximum.accumulate(steps * ~missing, axis=-2), axis=-2)
+    missing[..., 0, :] = False  # so that no search goes back into another sequence
+    places = np.arange(values.size).reshape(values.shape)
+    places[missing] = 0
+    return values.take(np.maximum.accumulate(places, axis=-2, out=places))

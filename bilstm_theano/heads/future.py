@@ -15,7 +15,7 @@ from bilstm_theano.features.schema import Schema
 from bilstm_theano.heads.gaps import PastKinds
 from bilstm_theano.heads.head import Dev, Head, Question, Record
 from bilstm_theano.heads.numbers import written
-from bilstm_theano.heads.ridge import best_share, fit_ridge, with_constant
+from bilstm_theano.heads.ridge import best_share, fit_ridge
 from bilstm_theano.inputs.past import Past
 from bilstm_theano.metrics import forecasts
 from bilstm_theano.metrics.scores import Scores
@@ -156,7 +156,7 @@ class Future(Head):
         """The network's (B, H, K) in deviations, and how far the ridge regression's is from it."""
         network = ridge = arrays["forecast"]  # (R, H)
         if RIDGE in self.counted:
-            shape = with_constant(self._recent(arrays)) @ self.counted[RIDGE]
+            shape = self._recent(arrays) @ self.counted[RIDGE][:-1] + self.counted[RIDGE][-1]
             ridge = arrays["level"][:, None] + arrays["scale"][:, None] * shape
         return self._by_example(network), self._by_example(ridge - network)
 

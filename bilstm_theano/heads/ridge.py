@@ -11,13 +11,13 @@ import numpy as np
 _PENALTIES = 10 ** np.arange(-7, 1.1, 0.5)  # times an input's mean sum of squares
 
 
-def with_constant(x: np.ndarray) -> np.ndarray:
-    return np.column_stack([x, np.ones(len(x))])
-
-
 def fit_ridge(folds: Sequence[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
-    """(n + 1, H) from each fold's (N, n) and (N, H). The penalty is chosen by cross-validation."""
-    products = [(x.T @ x, x.T @ y) for x, y in ((with_constant(x), y) for x, y in folds)]
+    """(n + 1, H) from each fold's (N, n) and (N, H), with a cross-validated penalty.
+
+    Its last row is the constant.
+    """
+    with_ones = ((np.column_stack([x, np.ones(len(x))]), y) for x, y in folds)
+    products = [(x.T @ x, x.T @ y) for x, y in with_ones]
     xx, xy = (np.sum(each, axis=0) for each in zip(*products, strict=True))
     penalties, errors = _PENALTIES * xx.diagonal().mean(), np.zeros(len(_PENALTIES))
     for held_xx, held_xy in products:

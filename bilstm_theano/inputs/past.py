@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from bilstm_theano.data.corpus import Corpus, Windows, offsets_of
 from bilstm_theano.data.numbers import parse_series
@@ -82,68 +83,73 @@ class Past(Input):
         return window
 
     def encode(self, corpus: Corpus) -> Encoded:
-        past, forecast = corpus.past, np.array(self.numeric.forecast)
+        past, forecast, window = corpus.past, np.array(self.numeric.forecast), self.numeric.window
         assert past is not None
-        columns = ((past.values - self.schema.mean) / self.schema.deviation).T
-        # (n, total): a window is one stretch of memory
-        columns = np.ascontiguousarray(np.clip(columns, -1e15, 1e15), np.float32)
-        has_gaps = bool(np.isnan(columns).any())
+        # (n, L + total): a window is one stretch of memory
+        columns = np.zeros((past.values.shape[1], window + len(past.values)), np.float32)
+        scaled = (past.values - self.schema.mean) / self.schema.deviation
+        columns[:, window:] = np.clip(scaled, -1e15, 1e15).T
+        ending_at, has_gaps = sliding_window_view(columns, window, 1), np.isnan(columns).any()
+        others, all_lengths = np.array(self._others, int), past.lengths
 
         def part(batch: Batch, rows: np.ndarray, rng: Random) -> None:
-            chosen = np.broadcast_to(np.arange(len(forecast)), (len(rows), len(forecast)))
-            lengths = past.lengths[rows]
+            chosen, lengths = np.tile(np.arange(len(forecast)), (len(rows), 1)), all_lengths[rows]
             if rng is not None:
                 chosen = rng.permuted(chosen, axis=1)[:, :COLUMNS_A_STEP]
-                shorter = np.minimum(lengths, rng.integers(2, self.numeric.window + 2, len(rows)))
+                shorter = np.minimum(lengths, rng.integers(2, window + 2, len(rows)))
                 lengths = np.where(rng.random(len(rows)) < _SHORTENED, shorter, lengths)
-            others = np.broadcast_to(np.array(self._others, int), (len(rows), len(self._others)))
-            read = np.concatenate([forecast[chosen], others], axis=1)
-            windows = np.full((*read.shape, self.numeric.window), np.nan, np.float32)  # (B, n, L)
-            for window, own, stop, length in zip(
-                windows, read, past.stops[rows], lengths, strict=True
-            ):
-                window[:, -length:] = columns[own, stop - length : stop]
-            batch |= self._arrays(windows, chosen.shape[1], has_gaps) | {"columns": chosen}
+            read = np.hstack([forecast[chosen], np.tile(others, (len(rows), 1))])
+            windows = ending_at[read, past.stops[rows, None]]  # (B, n, L)
+            missing = unknown = np.arange(window) < window - lengths[:, None, None]  # (B, 1, L)
+            if has_gaps:
+                missing = missing | np.isnan(windows)
+                windows = filled(np.where(missing, np.nan, windows)[..., None])[..., 0]
+                unknown = np.isnan(windows)
+            batch |= self._arrays(windows, missing, unknown, chosen.shape[1]) | {"columns": chosen}
 
         return Encoded(np.ones(len(past), np.int64), [part])
 
-    def _arrays(self, windows: np.ndarray, n_rows: int, has_gaps: bool) -> Batch:
-        """From each example's windows (B, n, L), of which the first `n_rows` are to forecast."""
-        unknown = missing = np.isnan(windows)
-        if has_gaps:
-            unknown = np.isnan(windows := filled(windows[..., None])[..., 0])
+    def _arrays(
+        self, windows: np.ndarray, missing: np.ndarray, unknown: np.ndarray, n_rows: int
+    ) -> Batch:
+        """From each example's windows (B, n, L), of which the first `n_rows` are to forecast.
+
+        A `missing` number repeats the one before it, and is `unknown` if there is none.
+        """
         level = np.nan_to_num(windows[:, :, -1:])
         centred = np.subtract(windows, level, out=windows)
-        np.copyto(centred, 0, where=unknown)  # before the first number
-        lengths = unknown.shape[2] - unknown.argmin(axis=2)[..., None]
-        count = lengths.astype(np.float32)
+        late = unknown[:, :, 0].any(axis=1)
+        centred[late] = np.where(unknown[late], 0, centred[late])
+        count = (windows.shape[2] - unknown.argmin(axis=2)[..., None]).astype(np.float32)
         mean = np.einsum("bnl->bn", centred)[..., None] / count
         variance = np.vecdot(centred, centred)[..., None] / count - mean**2
         size = np.sqrt(np.maximum(variance, 0) + np.float32(_LEAST_SIZE**2))
         scale = size if self.numeric.several else np.ones_like(size)
-        centred = softened(np.divide(centred, scale, out=centred))
+        centred = softened(centred / scale if self.numeric.several else centred)
 
         def in_segments(x: np.ndarray) -> np.ndarray:
             if spare := -x.shape[-1] % self._segment:
                 x = np.pad(x, [(0, 0), (0, 0), (spare, 0)])
             return x.reshape(*x.shape[:2], -1, self._segment)  # (B, n, T, S)
 
-        segments, gaps = in_segments(centred), in_segments(missing[:, :n_rows])
-        own, steps = segments[:, :n_rows], segments.shape[2]
+        def for_each_row(x: np.ndarray) -> np.ndarray:
+            return np.broadcast_to(x[:, :n_rows], (len(x), n_rows, *x.shape[2:]))
+
+        segments = in_segments(centred)
+        steps, share = segments.shape[2], np.full((self._segment, 1), 1 / self._segment, np.float32)
+        gaps = in_segments(missing[:, :n_rows]).astype(np.float32) @ share
         others = segments[:, n_rows:].swapaxes(1, 2).reshape(len(windows), 1, steps, -1)
-        share = np.full((self._segment, 1), 1 / self._segment, np.float32)
-        parts = [own, gaps.astype(np.float32) @ share, others.repeat(n_rows, 1)]
-        mask = self._segment * np.arange(steps)[::-1] < lengths.max(axis=1)
+        mask = self._segment * np.arange(steps)[::-1] < count.max(axis=1, keepdims=True)
         arrays = {
-            "segments": np.concatenate(parts, axis=3),
-            "mask": mask[:, None].repeat(n_rows, 1).astype(np.float32),
-            "window": centred[:, :n_rows],
-            "missing": missing[:, :n_rows],
-            "level": level[:, :n_rows, 0],
-            "size": size[:, :n_rows, 0],
-            "scale": scale[:, :n_rows, 0],
+            "segments": np.concatenate([*map(for_each_row, (segments, gaps, others))], axis=3),
+            "mask": mask.astype(np.float32),
+            "window": centred,
+            "missing": missing,
+            "level": level[..., 0],
+            "size": size[..., 0],
+            "scale": scale[..., 0],
         }
-        return {name: each.reshape(-1, *each.shape[2:]) for name, each in arrays.items()}
+        return {name: for_each_row(x).reshape(-1, *x.shape[2:]) for name, x in arrays.items()}
 
     def samples(self, rng: np.random.Generator) -> list[Any]:
         mean, deviation, longest = self.schema.mean, self.schema.deviation, self.numeric.window
