@@ -3,6 +3,7 @@
 import json
 import platform
 import sys
+from collections.abc import Callable
 from dataclasses import is_dataclass
 from importlib.machinery import EXTENSION_SUFFIXES
 from importlib.util import find_spec
@@ -63,6 +64,16 @@ class Sessions:
         session, dtypes = self._opened[name]
         given = {key: np.asarray(batch[key], dtype) for key, dtype in dtypes.items()}
         return dict(zip(self.outputs[name], session.run(None, given), strict=True))
+
+    def bound(self, name: str, batch: Batch) -> tuple[Callable[[], None], Batch]:
+        """A call that reads these very arrays each time, and the outputs that it overwrites."""
+        outputs = self(name, batch)
+
+        def again() -> None:
+            for key, array in self(name, batch).items():
+                outputs[key][...] = array
+
+        return again, outputs
 
     def _open(self, name: str) -> tuple[Any, dict[str, str]]:
         import onnxruntime

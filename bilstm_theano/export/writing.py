@@ -15,8 +15,8 @@ from bilstm_theano.export.modules import reachable
 from bilstm_theano.model.description import describe
 from bilstm_theano.model.files import read_json, write_json
 from bilstm_theano.model.predictor import Predictor
+from bilstm_theano.tasks.stream import refusal
 
-_LEFT_OUT = ("losses", "start")  # functions that no prediction runs
 _COMMAND = "bilstm_theano.cli.exported"
 _SCRIPT = f'''"""`python predict.py < texts`, or from Python `load().predict(texts)`."""
 
@@ -83,11 +83,11 @@ def _earlier_files(folder: Path, overwrite: bool) -> list[str]:
 def _write(model: Predictor, folder: Path) -> list[str]:
     """Returns the libraries that the folder needs."""
     task, files, functions = model.task, reachable(_COMMAND), {}
-    for name in task.network.functions:
-        if name not in _LEFT_OUT:
-            outputs = task.network.function(name)
-            functions[name] = list(outputs)
-            files[Path(f"{name}.onnx")] = to_onnx(None, outputs).SerializeToString()
+    streaming = [] if refusal(task) else ["start", "stream"]
+    for name in sorted({*task.network.functions, *streaming} - {"losses"}):  # which only scores
+        outputs = task.network.function(name)
+        functions[name] = list(outputs)
+        files[Path(f"{name}.onnx")] = to_onnx(None, outputs).SerializeToString()
 
     own = ["tokenizers"] if task.schema.pretrained else []
     carries = ["sentencex"] if task.head.reads_sentences and task.input.part == "tokens" else []

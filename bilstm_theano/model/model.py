@@ -18,8 +18,6 @@ from bilstm_theano.model.predictor import Predictor
 from bilstm_theano.options import build, check_names, flag
 from bilstm_theano.recurrent.cell import Cell
 from bilstm_theano.recurrent.finding import own_cell
-from bilstm_theano.tasks.compiled import CompiledNetwork
-from bilstm_theano.tasks.stream import Stream
 from bilstm_theano.tasks.task import Task
 
 
@@ -46,11 +44,6 @@ class Model(Predictor):
     @property
     def n_parameters(self) -> int:
         return sum(array.size for array in saving.get_weights(self.task).values())
-
-    def stream(self) -> Stream:
-        """For a one-directional model: its `step` answers each frame or symbol as it comes."""
-        assert isinstance(self.task.run, CompiledNetwork)
-        return Stream(self.task, self.task.run.bound)
 
     def evaluate(
         self, data: Any, *, strict: bool = False, **read_options: Unpack[ReadKeywords]

@@ -8,6 +8,7 @@ from bilstm_theano.heads.decode_options import USUAL, DecodeOptions
 from bilstm_theano.inputs.dictionary import Dictionary, Entries
 from bilstm_theano.inputs.input import Cutting, as_list
 from bilstm_theano.options import build
+from bilstm_theano.tasks.stream import Stream
 from bilstm_theano.tasks.task import Task
 
 
@@ -45,3 +46,7 @@ class Predictor:
             dictionary = Dictionary(dictionary)
         items, cutting = as_list(inputs, lengths), Cutting(pretokenized, segmenter, dictionary)
         return self.task.predict(items, cutting, decoding)
+
+    def stream(self) -> Stream:
+        """For a one-directional model: its `step` answers each frame or symbol as it comes."""
+        return Stream(self.task, self.task.run.bound)  # type: ignore[attr-defined]

@@ -35,7 +35,7 @@ class Language(Task):
         usual = Sizes(
             hidden=384 if size > _LONG else 192 if size > _SHORT else 128, embedding=64, layers=1,
             dropout=0.12, word_dropout=0.5, label_smoothing=0.0, lr=0.005, batch_size=32,
-            epochs=20, patience=3, symbols=23_000_000, average=1.0, weight_decay=0.06,
+            epochs=20, patience=3, symbols=32_000_000, average=1.0, weight_decay=0.1,
         )  # fmt: skip
         return usual if train.style.outputs == "characters" else usual._replace(dropout=0.35)
 

@@ -14,7 +14,7 @@ from tiny_tasks import tiny
 import bilstm_theano as bt
 from bilstm_theano.cli.main import main
 from bilstm_theano.data.read_options import ReadOptions
-from bilstm_theano.export import writing
+from bilstm_theano.export import loading, writing
 from bilstm_theano.export.checking import first_difference, run_alone
 from bilstm_theano.export.loading import CARRIED, load
 from bilstm_theano.features.pretrained.source import Source
@@ -102,6 +102,24 @@ def test_on_another_kind_of_machine_paragraphs_need_an_installed_sentencex(tagge
 def test_every_tasks_demo(name, tmp_path):
     bt.train(task=name, epochs=1, hidden=4, embedding=4, out=tmp_path / "model", quiet=True)
     assert export(tmp_path / "model", tmp_path / "out") == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "examples", "items"),
+    [
+        ("language", ["abcab abd"], list("abcabcab")),
+        ("classify", [*zip(FRAMES, "abca", strict=True)], FRAMES[0].tolist()),
+    ],
+)
+def test_a_folder_streams_as_its_model_does(name, examples, items, tmp_path):
+    model = bt.Model(tiny(name, examples, bidirectional=False)[0], ReadOptions())
+    model.task.chosen.get("symbol.copied", np.zeros(1))[:] = 0.5
+    model.save(tmp_path / "model")
+    assert export(tmp_path / "model", tmp_path / "out") == 0
+    ours, theirs = model.stream(), loading.load(tmp_path / "out").stream()
+    for item in items:
+        expected = pytest.approx(ours.step(item).probabilities, abs=1e-3)
+        assert theirs.step(item).probabilities == expected
 
 
 def test_a_forecast_continues_a_table(tmp_path, capsys):
