@@ -44,7 +44,7 @@ def load_model(args: argparse.Namespace) -> Any:
 
 
 def given_inputs(args: argparse.Namespace) -> list[Any]:
-    from bilstm_theano.data.numbers import load_arrays
+    from bilstm_theano.data.number_arrays import load_arrays
 
     arrays = [load_arrays(path) for path in args.array]
     for path, array in zip(args.array, arrays, strict=True):

@@ -88,7 +88,7 @@ def answer_all(args: argparse.Namespace, model: "Predictor", segmenter: "Predict
     from bilstm_theano.cli.predicting.table_reading import read_table
     from bilstm_theano.compiler.runtime.threads import set_threads
     from bilstm_theano.compiler.runtime.together import map_together
-    from bilstm_theano.data.numbers import load_arrays
+    from bilstm_theano.data.number_arrays import load_arrays
     from bilstm_theano.data.reading import DataFile
     from bilstm_theano.data.text.decoding import read_lines
     from bilstm_theano.inputs.dictionary import Dictionary

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from bilstm_theano.data.examples import shorten
-from bilstm_theano.data.numbers import load_arrays
+from bilstm_theano.data.number_arrays import load_arrays
 from bilstm_theano.data.text.decoding import read_lines
 from bilstm_theano.errors import UserError
 from bilstm_theano.heads.decode_options import DecodeOptions

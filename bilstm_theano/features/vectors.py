@@ -9,7 +9,7 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 
 from bilstm_theano.data.examples import commonest, fault, peek
-from bilstm_theano.data.numbers import is_number
+from bilstm_theano.data.number_arrays import is_number
 from bilstm_theano.data.text.decoding import open_bytes
 from bilstm_theano.errors import UserError
 from bilstm_theano.terminal import note

@@ -6,7 +6,7 @@ import numpy as np
 
 from bilstm_theano.data.corpus import Corpus, Sequences
 from bilstm_theano.data.examples import first_few, shorten
-from bilstm_theano.data.numbers import parse_vector
+from bilstm_theano.data.number_arrays import parse_vector
 from bilstm_theano.errors import UserError
 from bilstm_theano.features.batches import Batch, Encoded, Random, labels_part
 from bilstm_theano.features.model_options import ModelOptions

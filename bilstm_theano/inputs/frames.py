@@ -8,7 +8,7 @@ import numpy as np
 
 from bilstm_theano.data.corpus import Corpus, Frames, offsets_of
 from bilstm_theano.data.limits import check_frames
-from bilstm_theano.data.numbers import parse_frames
+from bilstm_theano.data.number_arrays import parse_frames
 from bilstm_theano.data.series.style import window_edges
 from bilstm_theano.errors import UserError
 from bilstm_theano.features.batches import Batch, Encoded, Random, pad

@@ -9,7 +9,7 @@ import numpy as np
 
 from bilstm_theano.data.corpus import Corpus
 from bilstm_theano.data.examples import shorten
-from bilstm_theano.data.numbers import unpad
+from bilstm_theano.data.number_arrays import unpad
 from bilstm_theano.data.text.cutting import TextStyle
 from bilstm_theano.errors import UserError
 from bilstm_theano.features.batches import Batch, Encoded

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from bilstm_theano.data.corpus import Corpus, Windows, offsets_of
-from bilstm_theano.data.numbers import parse_series
+from bilstm_theano.data.number_arrays import parse_series
 from bilstm_theano.data.series.seasons import segment_length
 from bilstm_theano.data.series.style import NumericStyle
 from bilstm_theano.errors import UserError

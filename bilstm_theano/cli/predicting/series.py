@@ -9,7 +9,7 @@ import numpy as np
 
 from bilstm_theano.cli.predicting.table_writing import as_cell, quoted
 from bilstm_theano.data.examples import Source
-from bilstm_theano.data.numbers import are_frames, parse_frames
+from bilstm_theano.data.number_arrays import are_frames, parse_frames
 from bilstm_theano.data.read import read_file
 from bilstm_theano.data.reading import DataFile
 from bilstm_theano.data.series.clock import following

@@ -27,7 +27,7 @@ from bilstm_theano.data.examples import (
     peek,
     report_lines,
 )
-from bilstm_theano.data.numbers import (
+from bilstm_theano.data.number_arrays import (
     are_frames,
     is_vector,
     parse_frames,

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bilstm_theano.data.examples import Example, Source
-from bilstm_theano.data.numbers import ARRAY_NAMES, load_arrays, unpad
+from bilstm_theano.data.number_arrays import ARRAY_NAMES, load_arrays, unpad
 from bilstm_theano.data.reading import DataFile, Reading
 from bilstm_theano.data.series.timeline import series_of_arrays
 

@@ -2,7 +2,7 @@
 
 from bilstm_theano.data.examples import commonest, mostly
 from bilstm_theano.data.formats import tsv
-from bilstm_theano.data.numbers import is_number
+from bilstm_theano.data.number_arrays import is_number
 from bilstm_theano.data.reading import DataFile
 from bilstm_theano.data.tables.table import Table, table_of_cells
 

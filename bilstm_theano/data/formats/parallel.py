@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from bilstm_theano.data.examples import Example, Source
-from bilstm_theano.data.numbers import load_arrays
+from bilstm_theano.data.number_arrays import load_arrays
 from bilstm_theano.data.reading import DataFile
 from bilstm_theano.data.text.decoding import plain_suffix, read_lines
 from bilstm_theano.errors import UserError

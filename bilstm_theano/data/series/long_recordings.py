@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from bilstm_theano.data.examples import Example, Source, fault, is_empty, is_list, peek
-from bilstm_theano.data.numbers import are_frames
+from bilstm_theano.data.number_arrays import are_frames
 from bilstm_theano.data.reading import Reading
 from bilstm_theano.data.series.style import NumericStyle, window_edges
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bilstm_theano.data.examples import Example, Source, fault, shorten
-from bilstm_theano.data.numbers import parse_series
+from bilstm_theano.data.number_arrays import parse_series
 from bilstm_theano.data.reading import Reading
 from bilstm_theano.data.series.clock import find_clock, ticks_of
 from bilstm_theano.data.series.number_table import NumberTable

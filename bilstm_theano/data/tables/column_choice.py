@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from bilstm_theano.data.examples import mostly, shorten
-from bilstm_theano.data.numbers import is_number, is_vector
+from bilstm_theano.data.number_arrays import is_number, is_vector
 from bilstm_theano.data.reading import Reading
 from bilstm_theano.data.tables.header import plain_name, usual_names
 from bilstm_theano.metrics.spans import detect_scheme

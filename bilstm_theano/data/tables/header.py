@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from bilstm_theano.data.examples import fault, shorten
-from bilstm_theano.data.numbers import is_vector
+from bilstm_theano.data.number_arrays import is_vector
 from bilstm_theano.data.reading import Reading
 from bilstm_theano.data.wanted import Wanted
 
