@@ -13,7 +13,7 @@ from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.features.vocabulary import END, UNKNOWN, commonest_first, count_symbols
 from bilstm_theano.heads.decode_options import DecodeOptions
 from bilstm_theano.heads.head import Dev, Head, Question, Record
-from bilstm_theano.heads.repeats import N_KINDS, Repeats, best_shares, matches
+from bilstm_theano.heads.repeats import N_KINDS, Repeats, best_shares
 from bilstm_theano.heads.search import sampler, search
 from bilstm_theano.heads.streamed import SymbolChoice
 from bilstm_theano.metrics.perplexity import score_running_text
@@ -95,7 +95,7 @@ class NextSymbol(Head):
         decoding, rows, states = question.decoding, question.rows, dict(question.outputs)
         first, length, written = states.pop("log_p"), decoding.max_length or _LENGTH, 0
         prompts = zip(question.batch["words"], question.batch["mask"] > 0, strict=True)
-        texts = [Repeats(self._as_outputs[words[real]].tolist()) for words, real in prompts]
+        texts = [self._repeats(self._as_outputs[words[real]].tolist()) for words, real in prompts]
         first = self._mixed(first, texts)
 
         def step(
@@ -135,7 +135,7 @@ class NextSymbol(Head):
         symbols, log_p = self.schema["outputs"].symbols, outputs["log_p"][0]
         if not self.options.copy:
             return SymbolChoice.of(symbols, log_p[_FIRST:], None, np.exp)
-        text, word, shares = Repeats(), outputs["words"], self.chosen[_SHARES].tolist()
+        text, word, shares = self._repeats(), outputs["words"], self.chosen[_SHARES].tolist()
         as_outputs = self._as_outputs.tolist()
 
         def answer() -> SymbolChoice:
@@ -168,7 +168,11 @@ class NextSymbol(Head):
 
     def _matches(self, corpus: Corpus) -> tuple[np.ndarray, ...]:
         assert corpus.tokens is not None and corpus.outputs is not None
-        return matches(self._ids(self.schema.respelled(corpus.tokens)), self._ids(corpus.outputs))
+        symbols = self._ids(self.schema.respelled(corpus.tokens))
+        return self._repeats().matches(symbols, self._ids(corpus.outputs))
+
+    def _repeats(self, symbols: Sequence[int] = ()) -> Repeats:
+        return Repeats(len(self.schema["outputs"]), symbols)
 
     def _mixed(self, log_p: np.ndarray, texts: list[Repeats]) -> np.ndarray:
         """The network's `log_p` (N, V), with what each row's text repeats."""

@@ -8,7 +8,9 @@ from copy import copy
 
 import numpy as np
 
-_ORDERS = (8, 4, 2, 1)  # symbols in a context; the longest that has occurred before counts
+# Symbols in a context; the longest that has occurred before counts. Copying after only one or two
+# letters would misspell sampled words, while one word or Chinese character says much.
+_ORDERS, _LETTER_ORDERS, _MOST_LETTERS = (4, 2, 1), (8, 5, 3), 256
 _FOLLOWERS, _CONTEXTS = 16, 1 << 17  # the most that are kept
 # A match's kind is its order, its number of followers and that of different ones, each up to three.
 N_KINDS = len(_ORDERS) * 3 * 3
@@ -18,9 +20,10 @@ _EM_STEPS = 50
 class Repeats:
     """Of one text. Symbols are ids, held as characters so that strings can be counted."""
 
-    def __init__(self, symbols: Iterable[int] = ()):
+    def __init__(self, n_symbols: int, symbols: Iterable[int] = ()):
         self._followed: dict[str, str] = {}
-        self._contexts = ["\0" * order for order in _ORDERS]
+        orders = _LETTER_ORDERS if n_symbols <= _MOST_LETTERS else _ORDERS
+        self._contexts = ["\0" * order for order in orders]
         self.kind, self.followers = 0, ""
         for symbol in symbols:
             self.read(symbol)
@@ -51,16 +54,15 @@ class Repeats:
         other._followed, other._contexts = self._followed.copy(), self._contexts.copy()
         return other
 
-
-def matches(symbols: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The positions with a match, its kind, and the target's part of its followers."""
-    repeats, kinds, parts = Repeats(), np.full(len(symbols), -1), np.zeros(len(symbols))
-    for place, (symbol, target) in enumerate(zip(symbols.tolist(), targets.tolist(), strict=True)):
-        repeats.read(symbol)
-        if followers := repeats.followers:
-            kinds[place], parts[place] = repeats.kind, followers.count(chr(target)) / len(followers)
-    (places,) = np.nonzero(kinds >= 0)
-    return places, kinds[places], parts[places]
+    def matches(self, symbols: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The positions with a match, its kind, and the target's part of its followers."""
+        kinds, parts = np.full(len(symbols), -1), np.zeros(len(symbols))
+        for at, (symbol, target) in enumerate(zip(symbols.tolist(), targets.tolist(), strict=True)):
+            self.read(symbol)
+            if followers := self.followers:
+                kinds[at], parts[at] = self.kind, followers.count(chr(target)) / len(followers)
+        (places,) = np.nonzero(kinds >= 0)
+        return places, kinds[places], parts[places]
 
 
 def best_shares(kinds: np.ndarray, parts: np.ndarray, p: np.ndarray) -> np.ndarray:

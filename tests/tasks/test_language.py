@@ -125,7 +125,7 @@ def test_what_a_text_repeats_is_forgotten_by_a_reset_and_held_in_bounded_memory(
     assert [stream.step(symbol).probabilities for symbol in POEM] == before
     assert all(0.5 < sum(each.values()) <= 1.0001 for each in before)
     monkeypatch.setattr(repeats, "_CONTEXTS", 100)
-    text = repeats.Repeats(np.random.default_rng(0).integers(3, 9, 5000).tolist())
+    text = repeats.Repeats(9, np.random.default_rng(0).integers(3, 9, 5000).tolist())
     assert len(text._followed) < 110 and max(map(len, text._followed.values())) <= 16
 
 
