@@ -1,4 +1,4 @@
-"""The one error that users are meant to see."""
+"""The errors that users are meant to see."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +8,10 @@ class UserError(ValueError):
     """A fault in the input, whose message names the cause. Commands print it with no traceback."""
 
 
+class Unavailable(UserError):
+    """No input is at fault: a library, a download or a folder is missing."""
+
+
 @contextmanager
 def needing_extra(extra: str, purpose: str) -> Iterator[None]:
     """Around the import of a library that only some users install."""
@@ -15,4 +19,4 @@ def needing_extra(extra: str, purpose: str) -> Iterator[None]:
         yield
     except ImportError as error:
         command = f'pip install "bilstm-theano[{extra}]"'
-        raise UserError(f"{purpose} needs: {command} ({error})") from None
+        raise Unavailable(f"{purpose} needs: {command} ({error})") from None

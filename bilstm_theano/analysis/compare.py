@@ -28,7 +28,7 @@ from bilstm_theano.training.api import run_training
 from bilstm_theano.training.folder import RunFolder
 from bilstm_theano.training.keywords import ExperimentKeywords
 from bilstm_theano.training.progress import scores_text
-from bilstm_theano.training.record import earlier_record
+from bilstm_theano.training.run_record import earlier_record
 from bilstm_theano.training.splits import Splits, load_splits
 from bilstm_theano.training.train_options import VARIABLE_OPTIONS, RunOptions, checked
 

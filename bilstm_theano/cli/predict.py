@@ -93,7 +93,7 @@ def answer_all(args: argparse.Namespace, model: "Predictor", segmenter: "Predict
     from bilstm_theano.data.text.decoding import read_lines
     from bilstm_theano.inputs.dictionary import Dictionary
     from bilstm_theano.inputs.input import Cutting, as_list
-    from bilstm_theano.tasks import answering
+    from bilstm_theano.model import answering
 
     if args.least_sure is not None and args.least_sure < 1:
         raise UserError(f"--least-sure must be at least 1, not {args.least_sure}")

@@ -17,8 +17,8 @@ from bilstm_theano.data.text.decoding import read_lines
 from bilstm_theano.errors import UserError
 from bilstm_theano.heads.decode_options import DecodeOptions
 from bilstm_theano.inputs.input import Cutting, as_list
+from bilstm_theano.model.answering import Answerer
 from bilstm_theano.model.predictor import Predictor
-from bilstm_theano.tasks.answering import Answerer
 from bilstm_theano.tasks.task import Task
 
 _ROUNDS, _LONGEST_OUTPUT, _TOLERANCE = 8, 12, 2e-4

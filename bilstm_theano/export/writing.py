@@ -15,7 +15,7 @@ from bilstm_theano.export.modules import reachable
 from bilstm_theano.model.description import describe
 from bilstm_theano.model.files import read_json, write_json
 from bilstm_theano.model.predictor import Predictor
-from bilstm_theano.tasks.stream import refusal
+from bilstm_theano.model.stream import refusal
 
 _COMMAND = "bilstm_theano.cli.exported"
 _SCRIPT = f'''"""`python predict.py < texts`, or from Python `load().predict(texts)`."""

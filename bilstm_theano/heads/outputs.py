@@ -176,9 +176,10 @@ class Outputs(Head):
         log_p = found.log_probabilities
         first = calibrated(self.chosen[_CURVE], np.exp(log_p[:, :1]), found.lengths[:, :1])
         log_odds: np.ndarray = (log_p[:, 1:] - log_p[:, :1]).clip(max=0)
-        others: np.ndarray = first * np.exp(log_odds)
-        room = (1 - first) / np.maximum(others.sum(axis=1, keepdims=True), 1e-300)
-        return np.hstack([first, others * np.minimum(room, 1)])
+        others: np.ndarray = np.exp(log_p[:, 1:])
+        # All other outputs share that room, listed or not. Rounding must not make it too small.
+        rest: np.ndarray = np.maximum(-np.expm1(log_p[:, :1]), others.cumsum(axis=1)).clip(1e-300)
+        return np.hstack([first, np.minimum(first * np.exp(log_odds), (1 - first) * others / rest)])
 
     def _step(
         self, run: Run, previous: np.ndarray, parents: np.ndarray, states: Batch, memory: Batch

@@ -171,10 +171,11 @@ class Tags(Head):
         return joined
 
     def streamed(self, outputs: Batch) -> Callable[[], Any]:
-        def chances(logits: np.ndarray) -> np.ndarray:
-            return calibrated(self.chosen[_CURVES][0], softmax(logits.astype(np.float64)))
-
         bias = self.chosen[_BIAS] * (self._types >= 0)
+
+        def chances(logits: np.ndarray) -> np.ndarray:
+            return calibrated(self.chosen[_CURVES][0], softmax((logits + bias).astype(np.float64)))
+
         return TagChoice.of(self.schema["tags"].symbols, outputs["logits"][0, 0], bias, chances)
 
     def streamed_mark(self, last: Any) -> TagChoice:

@@ -7,8 +7,8 @@ from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.heads.decode_options import USUAL, DecodeOptions
 from bilstm_theano.inputs.dictionary import Dictionary, Entries
 from bilstm_theano.inputs.input import Cutting, as_list
+from bilstm_theano.model.stream import Stream
 from bilstm_theano.options import build
-from bilstm_theano.tasks.stream import Stream
 from bilstm_theano.tasks.task import Task
 
 

@@ -22,6 +22,7 @@ from bilstm_theano.heads.head import Dev, Head, Question, Record, Records, Run, 
 from bilstm_theano.inputs.input import Cutting, Given, Input, is_blank
 from bilstm_theano.inputs.pretrained import Pretrained
 from bilstm_theano.metrics.scores import Scores
+from bilstm_theano.options import check_choice
 from bilstm_theano.tasks.defaults import Sizes
 
 if TYPE_CHECKING:
@@ -81,6 +82,7 @@ class Task:
     def run_in(self, precision: str, fused: bool = True) -> "Task":
         from bilstm_theano.tasks.compiled import CompiledNetwork
 
+        check_choice("precision", precision, ("float32", "int16"))
         self.precision, self.run = precision, CompiledNetwork(self.network, fused, precision)
         return self
 

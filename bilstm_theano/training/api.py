@@ -27,14 +27,14 @@ from bilstm_theano.training.keywords import TrainKeywords
 from bilstm_theano.training.loop import Trainer
 from bilstm_theano.training.progress import dev_scores, scores_text
 from bilstm_theano.training.ranks import Ranks, joined_ranks
-from bilstm_theano.training.record import (
+from bilstm_theano.training.rehearsal import Rehearsal, earlier_runs, rehearsal_for
+from bilstm_theano.training.run_record import (
     RunRecord,
     check_same_data,
     check_same_options,
     earlier_record,
     make_record,
 )
-from bilstm_theano.training.rehearsal import Rehearsal, earlier_runs, rehearsal_for
 from bilstm_theano.training.splits import Splits, load_splits
 from bilstm_theano.training.train_options import RunOptions, TrainOptions, checked, settle_training
 
@@ -105,7 +105,7 @@ def _run(
     splits = load_splits(given, reading, style).with_dev(options.seed, stratified)
     hashes = splits.hashes()
     if earlier:
-        check_same_data(earlier, hashes)
+        check_same_data(earlier, hashes, given)
     say(splits.describe())
     own, (rehearsal, lineage) = splits, _rehearsal(options, splits, earlier, cell)
     if rehearsal:

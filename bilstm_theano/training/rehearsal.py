@@ -20,7 +20,7 @@ from bilstm_theano.model.run_files import RECORD
 from bilstm_theano.options import build
 from bilstm_theano.tasks.task import Task
 from bilstm_theano.training.progress import scores_text
-from bilstm_theano.training.record import RunRecord, migrated
+from bilstm_theano.training.run_record import RunRecord, migrated
 from bilstm_theano.training.splits import Splits, load_splits
 
 _FEWEST_OLD, _OLD_PER_NEW = 10_000, 10  # examples; a larger earlier corpus is sampled

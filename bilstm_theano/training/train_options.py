@@ -9,7 +9,7 @@ from bilstm_theano.data.builtin.catalog import CATALOG
 from bilstm_theano.data.read_options import ReadOptions
 from bilstm_theano.errors import UserError
 from bilstm_theano.features.model_options import ModelOptions
-from bilstm_theano.options import build, check_names, option, option_names
+from bilstm_theano.options import build, check_names, flag, option, option_names
 from bilstm_theano.tasks import TASK_NAMES
 
 
@@ -114,6 +114,9 @@ def checked(options: Mapping[str, Any]) -> dict[str, Any]:
     plain = {name: value for name, value in given.items() if name not in SPLIT_NAMES}
     for group in OPTION_GROUPS:
         given |= {name: x for name, x in vars(build(group, plain)).items() if name in plain}
+    for name in ("vectors", "encoder", "init_from", "out"):
+        if given.get(name) == "":  # as from a variable that is not set
+            raise UserError(f"{flag(name)} is empty: give a name, or leave the option out")
     if given.get("resume") and given.get("overwrite"):
         raise UserError("give --resume or --overwrite, not both")
     if given.get("resume") and "out" not in given:

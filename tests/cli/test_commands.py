@@ -9,7 +9,7 @@ from tiny_runs import COMMAND, TINY, finished_run, flags, tiny_options
 
 from bilstm_theano import __version__
 from bilstm_theano.cli.main import VERBS
-from bilstm_theano.tasks import answering
+from bilstm_theano.model import answering
 
 
 @pytest.mark.parametrize("verb", VERBS)

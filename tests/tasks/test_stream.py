@@ -29,6 +29,14 @@ def test_frames_get_the_tags_of_the_whole_sequence():
         stream.reset()
 
 
+def test_the_bonus_for_spans_counts_in_a_streams_probabilities():
+    model = forward("tag", [(rows, ["B-a", "O", "O"] * 3) for rows in FRAMES], crf=False)
+    model.task.chosen["tags.bias"][...] = 1.5
+    answer, (whole,) = model.stream().step(FRAMES[0, 0]), model.predict([FRAMES[0, :1]])
+    assert answer.tag == whole.tags[0] == next(iter(answer.probabilities))
+    assert answer.probability == pytest.approx(whole.tag_probabilities[0], abs=2e-4)
+
+
 @pytest.mark.parametrize("pooling", ["max", "mean", "last", "attention"])
 def test_a_label_is_that_of_everything_so_far(pooling):
     model = forward("classify", LABELLED, pooling=pooling, cell="gru")

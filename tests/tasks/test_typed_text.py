@@ -85,6 +85,7 @@ def test_a_span_ends_at_a_comma_but_goes_on_over_a_hyphen(tagger):
 
 def test_a_span_that_is_cut_keeps_its_scheme():
     join = TagJoiner(["O", "B-x", "M-x", "E-x", "S-x"], "O")
+    assert join(list("葛\U000e0100城"), [[0, 2]], [["B-x", "E-x"]]) == ["B-x", "M-x", "E-x"]
     joined = join(list("ab,c"), [[0, 1, 3]], [["B-x", "M-x", "E-x"]])
     assert joined == ["B-x", "E-x", "O", "S-x"]
 

@@ -40,6 +40,10 @@ def test_the_n_best_are_different_and_start_with_the_answer(transducer):
     assert many.top[0] == one and len({each.text for each in many.top}) == 7
     assert many.as_text().split("\t") == [each["text"] for each in many.as_dict()["top"]]
     assert "top" not in one.as_dict() and len(predict(transducer, ["a"], top=9)[0].top) == 9
+    chances = [each.probability for each in many.top]
+    assert sum(chances) < 1
+    fewer = predict(transducer, ["cats"], beam=7, top=2)[0].top
+    assert [each.probability for each in fewer] == chances[:2]
     for clash in ({"beam": 2}, {"temperature": 1.0}):
         with pytest.raises(bt.UserError, match="--top"):
             predict(transducer, ["a"], top=3, **clash)

@@ -67,6 +67,20 @@ def test_narrow_products_resume_exactly_and_answer_alike(tmp_path):
     assert logits(load(tmp_path / "c")) == logits(wide)
 
 
+def test_data_in_memory_is_asked_for_again(tmp_path):
+    reviews = [("a fine film", "good"), ("a dull film", "bad")] * 5
+    train(task="classify", train=reviews, hidden=4, epochs=1, out=tmp_path, quiet=True)
+    with pytest.raises(UserError, match="in memory, so give it again"):
+        train(out=tmp_path, resume=True, epochs=2, quiet=True)
+    assert len(train(train=reviews, out=tmp_path, resume=True, epochs=2, quiet=True).history) == 2
+
+
+@pytest.mark.parametrize("name", ["encoder", "vectors", "init_from", "out"])
+def test_an_empty_name_is_not_taken_for_none(name):
+    with pytest.raises(UserError, match="is empty"):
+        train(**{name: ""})
+
+
 @posix_only
 def test_real_kills_lose_nothing(tmp_path):
     broken, unbroken = tmp_path / "broken", tmp_path / "unbroken"

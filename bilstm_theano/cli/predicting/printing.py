@@ -9,7 +9,7 @@ import numpy as np
 
 from bilstm_theano.cli.predicting.table_writing import CellTable, ObjectTable
 from bilstm_theano.heads.head import Record
-from bilstm_theano.tasks.answering import Answerer, Entry, as_json, as_line
+from bilstm_theano.model.answering import Answerer, Entry, as_json, as_line
 
 
 @dataclass(frozen=True)

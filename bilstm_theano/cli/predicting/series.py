@@ -23,7 +23,7 @@ from bilstm_theano.heads.future import Future
 from bilstm_theano.heads.head import Cells
 from bilstm_theano.heads.numbers import Estimated, written
 from bilstm_theano.metrics.forecasts import LEVEL
-from bilstm_theano.tasks.answering import as_json
+from bilstm_theano.model.answering import as_json
 from bilstm_theano.tasks.task import Task
 from bilstm_theano.terminal import note
 

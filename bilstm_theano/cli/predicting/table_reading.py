@@ -14,7 +14,7 @@ from bilstm_theano.data.tables.header import is_header, plain_name, usual_names
 from bilstm_theano.data.tables.table import at_path
 from bilstm_theano.data.text.decoding import open_bytes, read_lines
 from bilstm_theano.errors import UserError
-from bilstm_theano.tasks.answering import Entry
+from bilstm_theano.model.answering import Entry
 
 _CELLS, _MOST_TITLE_ROWS = (".csv", ".tsv"), 10
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from bilstm_theano.tasks.answering import Entry, as_json, as_line
+from bilstm_theano.model.answering import Entry, as_json, as_line
 
 # A spreadsheet would run these as formulas. A plain number is harmless.
 _FORMULA = re.compile(r'(?![-+]?[\d.]+\Z)[\s"]*[-+=@＝＋－＠]')

@@ -8,6 +8,7 @@ from bilstm_theano.features.respelling import INVISIBLE
 from bilstm_theano.metrics.spans import role_and_type
 
 _LINKS = set("'’‘`´-‐‑./:&·・_" + INVISIBLE)  # may stand inside a name; other marks end it
+_LINKS |= set(map(chr, [*range(0xFE00, 0xFE10), *range(0xE0100, 0xE01F0)]))  # these pick a glyph
 
 
 class TagJoiner:

@@ -87,8 +87,10 @@ def check_same_options(record: RunRecord, given: Mapping[str, Any]) -> None:
     )
 
 
-def check_same_data(record: RunRecord, hashes: Mapping[str, Any]) -> None:
+def check_same_data(record: RunRecord, hashes: Mapping[str, Any], given: Mapping[str, Any]) -> None:
     """The test set plays no part in training, so it may change."""
+    if record["data"].get("train") != hashes["train"] and not {"train", "dataset"} & set(given):
+        raise UserError("cannot resume: this run's data was given in memory, so give it again")
     _refuse(
         [
             f"the {name} data is not the same (it had {was.get('examples')} examples and has "

@@ -68,11 +68,12 @@ def refusal(task: Task) -> str | None:
             f"a model for --task {task.name} cannot stream: it answers only once it has its "
             "whole input. Use predict"
         )
-    changes = [flag(f"no_{name}") for name in _OBSTACLES if getattr(task.options, name)]
-    changes += ["no --encoder"] if task.options.encoder else []
+    flags = [flag(f"no_{name}") for name in _OBSTACLES if getattr(task.options, name)]
+    changes = [f"with {' '.join(flags)}"] if flags else []
+    changes += ["without --encoder"] if task.options.encoder else []
     if not changes:
         return None
     return (
         "this model cannot stream, because its answers depend on what comes later or on the "
-        f"whole text. Train one with {' '.join(changes)}"
+        f"whole text. Train one {' and '.join(changes)}"
     )

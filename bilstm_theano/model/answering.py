@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from bilstm_theano.errors import UserError
+from bilstm_theano.errors import Unavailable, UserError
 from bilstm_theano.heads.decode_options import DecodeOptions
 from bilstm_theano.heads.head import Record
 from bilstm_theano.inputs.input import Cutting
@@ -36,6 +36,8 @@ class Answerer:
         try:
             inputs = [entry.input for entry in chunk]
             return self.task.predict(inputs, self.cutting, replace(self.decoding, seed=seed))
+        except Unavailable:
+            raise
         except UserError as error:
             if len(chunk) == 1:
                 raise UserError(f"{self.name}, line {chunk[0].number}: {error}") from None
