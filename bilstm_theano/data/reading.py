@@ -8,6 +8,7 @@ from pathlib import Path
 
 from bilstm_theano.data.examples import mostly, peek, shorten
 from bilstm_theano.data.read_options import ReadOptions
+from bilstm_theano.data.series.style import NumericStyle
 from bilstm_theano.data.text.cutting import TextStyle
 from bilstm_theano.data.text.decoding import plain_file_name, plain_suffix, read_lines
 from bilstm_theano.data.wanted import Wanted
@@ -21,6 +22,11 @@ class Reading:
     options: ReadOptions
     like: TextStyle | None  # the training data's style, unless this is the training data
     is_labelled: bool = field(default=True, kw_only=True)  # or it is only to be answered
+
+    @property
+    def like_numbers(self) -> NumericStyle | None:
+        """How the training data's numbers were read."""
+        return self.like.numeric if self.like else None
 
     @property
     def may_be_numbers(self) -> bool:

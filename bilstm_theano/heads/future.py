@@ -12,7 +12,7 @@ from bilstm_theano.features.batches import Batch, Encoded, Random
 from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.features.scales import filled, softened
 from bilstm_theano.features.schema import Schema
-from bilstm_theano.heads.gaps import PastKinds
+from bilstm_theano.heads.gaps import PastKinds, with_only
 from bilstm_theano.heads.head import Dev, Head, Question, Record
 from bilstm_theano.heads.numbers import written
 from bilstm_theano.heads.ridge import best_share, fit_ridge
@@ -56,9 +56,8 @@ class Future(Head):
         self.numeric, self.columns = style.numeric, list(style.numeric.forecast)
         self.shape = self.numeric.horizon, len(self.columns)
         self.mean, self.deviation = np.array([schema.mean, schema.deviation])[:, self.columns]
-        self.names = [
-            self.numeric.inputs[i] if self.numeric.inputs else str(i + 1) for i in self.columns
-        ]
+        inputs = self.numeric.inputs
+        self.names = [inputs[i] if inputs else str(i + 1) for i in self.columns]
         self.kinds = PastKinds(max(self.numeric.window, 2), self.numeric.blended)
         super().__init__(options, style, schema)
         if self.numeric.blended:
@@ -101,7 +100,7 @@ class Future(Head):
             self.chosen[SHARES][:] = self._try(dev, some, whole)[0]
             return
         for kind, known in enumerate(self.kinds.examples()):
-            corpus = dev.corpus.take(in_time) if kind == whole else _with_only(some, known)
+            corpus = dev.corpus.take(in_time) if kind == whole else with_only(some, known)
             self.chosen[SHARES][kind], errors = self._try(dev, corpus, kind)
             self.chosen[WIDTHS][kind], self.chosen[COVERAGE][kind] = forecasts.fit_intervals(errors)
         self.kinds.widen_with_age(self.chosen[WIDTHS])
@@ -186,16 +185,13 @@ class Future(Head):
         assert corpus.future is not None
         truth, horizon = corpus.future.last(self.shape[0]), self.shape[0]
         errors = {"model": np.array([record.forecast for record in records]) - truth}
-        errors |= {name: self.naive(corpus, n) - truth for name, n in self.baselines().items()}
+        for name, season in [("last_value", 1), ("seasonal_naive", self.numeric.season)]:
+            errors[name] = self.naive(corpus, season) - truth
         held = None
         if self.chosen[WIDTHS].any():
             held = np.abs(errors["model"]) <= [record.high - record.forecast for record in records]
         blocks = corpus.future.starts // horizon
         return forecasts.score_forecasts(errors, self.deviation, blocks, self.names, held)
-
-    def baselines(self) -> dict[str, int]:
-        """How many of the last rows each repeats."""
-        return {"last_value": 1, "seasonal_naive": self.numeric.season}
 
     def naive(self, corpus: Corpus, season: int) -> np.ndarray:
         """The last `season` rows again and again: (N, H, K)."""
@@ -209,12 +205,3 @@ class Future(Head):
 def _sample(rows: np.ndarray, most: int) -> np.ndarray:
     """In their order. Even spacing could meet only one time of day."""
     return rows[np.sort(np.random.default_rng(0).permutation(len(rows))[:most])]
-
-
-def _with_only(corpus: Corpus, known: np.ndarray) -> Corpus:
-    """The corpus, with all but these rows (L,) of each past missing."""
-    assert corpus.past is not None
-    values, offsets = corpus.past.last(len(known)), np.arange(len(corpus) + 1) * len(known)
-    values[:, ~known] = np.nan
-    starts = offsets[1:] - corpus.past.lengths
-    return replace(corpus, past=Windows(np.concatenate(values), offsets, starts, offsets[1:]))

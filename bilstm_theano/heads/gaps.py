@@ -1,8 +1,11 @@
 """Kinds of incomplete past. Each is tried on dev, and so has intervals of its own."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
+
+from bilstm_theano.data.corpus import Corpus, Windows
 
 _WHOLE = 0.9  # A past that has this share of its rows, and the last, counts as having no gaps.
 
@@ -49,3 +52,12 @@ class PastKinds:
         """In place, (kinds, ...). An age that was tried may happen to be a whole season."""
         by_age = widths[len(self.lengths) :].reshape(-1, len(self.counts), *widths.shape[1:])
         np.maximum.accumulate(by_age, out=by_age)
+
+
+def with_only(corpus: Corpus, known: np.ndarray) -> Corpus:
+    """The corpus, with all but these rows (L,) of each past missing."""
+    assert corpus.past is not None
+    values, offsets = corpus.past.last(len(known)), np.arange(len(corpus) + 1) * len(known)
+    values[:, ~known] = np.nan
+    starts = offsets[1:] - corpus.past.lengths
+    return replace(corpus, past=Windows(np.concatenate(values), offsets, starts, offsets[1:]))

@@ -37,11 +37,9 @@ class Estimated(Record):
     @property
     def value(self) -> Any:
         """Without the last axis, if K is 1: a float, or (T,). A blank input has None."""
-        return (
-            (self.values.T[0] if len(self.names) == 1 else self.values)
-            if self.values.size
-            else None
-        )
+        if not self.values.size:
+            return None
+        return self.values.T[0] if len(self.names) == 1 else self.values
 
     def as_text(self) -> str:
         """Tabs part the K numbers, and spaces the positions."""
@@ -97,11 +95,8 @@ class Numbers(Head):
         def part(batch: Batch, rows: np.ndarray, rng: Random) -> None:
             values, mask = pad(numbers.values, numbers.offsets, rows)  # (B, T, K)
             known = ~np.isnan(values) & (mask[:, :, None] > 0)
-            arrays = {
-                "numbers": np.where(known, (values - self.mean) / self.deviation, 0),
-                "known": known,
-            }
-            for name, array in arrays.items():
+            scaled = np.where(known, (values - self.mean) / self.deviation, 0)
+            for name, array in [("numbers", scaled), ("known", known)]:
                 batch[name] = (array if self.each_position else array[:, 0]).astype(np.float32)
 
         return Encoded(parts=[part])

@@ -31,12 +31,9 @@ class FrameSequence(Input):
         values = train.frames.values
         scales = scales_of(values)
         changes = np.delete(np.diff(values, axis=0), train.frames.offsets[1:-1] - 1, axis=0)
-        return scales | {
-            "usual_change": np.divide(
-                scales_of(changes)["deviation"], scales["deviation"]
-            ).tolist(),
-            "flagged": np.flatnonzero(np.isnan(values).any(axis=0)).tolist(),
-        }
+        usual = np.divide(scales_of(changes)["deviation"], scales["deviation"])
+        flagged = np.flatnonzero(np.isnan(values).any(axis=0))
+        return scales | {"usual_change": usual.tolist(), "flagged": flagged.tolist()}
 
     @property
     def n_features(self) -> int:
@@ -120,10 +117,8 @@ class _FrameReader:
         self._batch = {"features": self._features[None, None], "mask": np.ones((1, 1), np.float32)}
         scales = schema.mean, schema.deviation, schema.usual_change
         self._scales = [np.array(each, np.float32) for each in scales]
-        self._parts = (
-            *np.split(self._features, [width, width + len(schema.usual_change)]),
-            self._last[0, 0],
-        )
+        self._parts = np.split(self._features, [width, width + len(schema.usual_change)])
+        self._parts.append(self._last[0, 0])
         self._is_first = True
 
     def __call__(self, frame: Any) -> Batch:
@@ -147,7 +142,8 @@ class _FrameReader:
         if len(usual):
             np.subtract(scaled, last, change)
             change /= usual
-        flags.fill(0)
+        if len(flags):
+            flags.fill(0)
         x, limit = self._features, USUAL_DEVIATIONS
         if is_usual := x.dot(x) <= limit**2 or np.abs(x).max() <= limit:  # and so not NaN
             last[...] = scaled

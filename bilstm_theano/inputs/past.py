@@ -18,7 +18,7 @@ from bilstm_theano.data.series.style import NumericStyle
 from bilstm_theano.errors import UserError
 from bilstm_theano.features.batches import Batch, Encoded, Random
 from bilstm_theano.features.model_options import ModelOptions
-from bilstm_theano.features.scales import filled, moments, softened
+from bilstm_theano.features.scales import filled, scales_of, softened
 from bilstm_theano.inputs.input import Cutting, Given, Input
 
 if TYPE_CHECKING:
@@ -36,8 +36,7 @@ class Past(Input):
     @classmethod
     def learn(cls, options: ModelOptions, train: Corpus) -> dict[str, Any]:
         assert train.past is not None and train.future is not None
-        mean, deviation = moments(train.past.values[train.past.covered() | train.future.covered()])
-        return {"mean": mean, "deviation": deviation}
+        return scales_of(train.past.values[train.past.covered() | train.future.covered()])
 
     @cached_property
     def numeric(self) -> NumericStyle:

@@ -52,10 +52,8 @@ class Forecaster(Top):
         return (losses * feed.input("future_weights", "float32", "R H")).sum(), outputs
 
     def predict(self, feed: Feed, encoding: Encoding) -> Tensors:
-        """`forecast` (R, H) and the windows' `sizes` (R, 1), in deviations of their columns."""
+        """`forecast` (R, H), in deviations of its column."""
         linear = tensor.dot(feed.input("window", "float32", "R L"), self.linear) * self.gain
         shape = self.dense(feed.drop(named(encoding.last, "last", "R n_out"))) + linear
-        level, scale, size = (
-            feed.input(name, "float32", "R")[:, None] for name in ("level", "scale", "size")
-        )
-        return {"forecast": named(level + scale * shape, "forecast", "R H"), "sizes": size}
+        level, scale = (feed.input(name, "float32", "R")[:, None] for name in ("level", "scale"))
+        return {"forecast": named(level + scale * shape, "forecast", "R H")}

@@ -104,8 +104,10 @@ class Task:
     def choose(self, dev: Corpus, is_final: bool) -> None:
         """Let each head choose afresh, for the present weights."""
 
+        size = self.head.rows_at_once(DecodeOptions())
+
         def run(name: str, on: Corpus = dev) -> list[tuple[np.ndarray, Batch]]:
-            return self.map_batches(lambda rows, batch: (rows, batch | self.run(name, batch)), on)
+            return self.map_batches(lambda rows, x: (rows, x | self.run(name, x)), on, size)
 
         for head in self.heads:
             head.chosen = head.neutral()

@@ -171,6 +171,12 @@ def test_a_series_without_noise_is_continued_almost_exactly(tmp_path):
     assert np.abs(record.forecast[:, 0] - series[195:]).max() < 0.2
 
 
+def test_one_glitch_does_not_set_a_forecasts_scale():
+    series = np.where(HOURS[:300] == 100, 1e12, np.sin(HOURS[:300] / 2))
+    model = bt.train(task="forecast", train=series, horizon=2, epochs=1, **SMALL)
+    assert np.abs(model.predict([series])[0].forecast).max() < 3
+
+
 def test_ids_come_back_as_they_were(tmp_path, capsys):
     ids = ["+886-2", "@a", "-A1", "a,b"]
     table = pd.DataFrame({"id": np.repeat(ids * 5, 8), "x": X[:20, :, 0].ravel()})

@@ -18,23 +18,9 @@ _DAYS += [
     for year, mark, order in product(["%Y", "%y"], "/-.", [("%d", "%m"), ("%m", "%d")])
 ]
 _DAYS += ["%Y年%m月%d日", "%Y年%m月", "%m/%Y", "%Y%m", "%Y%m%d"]
-_DAYS += [
-    spelling.replace("%b", month)
-    for spelling in [
-        "%d %b %Y",
-        "%d-%b-%Y",
-        "%d-%b-%y",
-        "%b %d, %Y",
-        "%b %d %Y",
-        "%b %Y",
-        "%b-%y",
-        "%b-%d-%Y",
-        "%Y %b",
-        "%Y-%b",
-        "%b-%Y",
-    ]
-    for month in ("%b", "%B")
-]
+_NAMED = ["%d %b %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%b %d %Y", "%b-%d-%Y"]
+_NAMED += ["%b %Y", "%b-%y", "%b-%Y", "%Y %b", "%Y-%b"]
+_DAYS += [spelling.replace("%b", month) for spelling in _NAMED for month in ("%b", "%B")]
 _DAYS += ["%a %d %b %Y", "%a, %d %b %Y", "%a %b %d %Y", "%A, %B %d, %Y"]
 _HOURS = ["%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p", "%H.%M.%S", "%H", "%H时"]
 _FORMATS = ["iso", "quarter", *_DAYS, *map(" ".join, product(_DAYS, _HOURS)), *_HOURS[:5]]

@@ -27,12 +27,9 @@ def windowed(source: Source, reading: Reading) -> Source:
     if not sample or not are_frames(sample[0].input):
         return source
     style = source.numeric or NumericStyle(each_position=has_each_position(reading, sample))
-    if like := reading.like and reading.like.numeric:
-        window = like.window
-    else:
-        window = reading.options.window or (
-            0 if reading.options.verbatim else _suited(sample, style)
-        )
+    window = like.window if (like := reading.like_numbers) else reading.options.window
+    if not (window or like or reading.options.verbatim):
+        window = _suited(sample, style)
     if not window or not is_list(sample[0].input):
         return replace(source, numeric=style)
 
@@ -58,16 +55,20 @@ def has_each_position(reading: Reading, sample: list[Example]) -> bool:
     """Whether every position has a target. Numbers do if they are as many as the positions."""
     if reading.wanted.target != "numbers":
         return reading.wanted.target == "tags"
-    if reading.like and reading.like.numeric:
-        return reading.like.numeric.each_position
+    if like := reading.like_numbers:
+        return like.each_position
     pairs = [(each.input, each.target) for each in sample]
     fits = [is_list(x) and is_list(y) and len(x) == len(y) for x, y in pairs]
     return 2 * sum(fits) > len(fits)
 
 
+def _recording(example: Example) -> object:
+    return example.line if example.recording is None else example.recording
+
+
 def _suited(sample: list[Example], style: NumericStyle) -> int:
     lengths = [len(each.input) for each in sample]
-    count = len({each.line if each.recording is None else each.recording for each in sample})
+    count = len(set(map(_recording, sample)))
     is_stream = style.rows == "frames" or count == 1
     is_few = is_stream and count < _FEW and sum(lengths) >= _FEW * _SHORTEST_WINDOW
     if is_few or (style.each_position and max(lengths) > _LONG):
@@ -79,7 +80,6 @@ def _side_by_side(windows: list[Example], by_label: bool) -> list[Example]:
     """In an order whose end, which dev takes, is the end of each recording and of each label."""
     streams = defaultdict(list)
     for each in windows:
-        recording = each.line if each.recording is None else each.recording
-        streams[recording, str(each.target) if by_label else None].append(each)
+        streams[_recording(each), str(each.target) if by_label else None].append(each)
     placed = [(i / len(own), each) for own in streams.values() for i, each in enumerate(own)]
     return [each for _, each in sorted(placed, key=lambda pair: pair[0])]

@@ -1,6 +1,7 @@
 """A table of numbers, parted into recordings whose rows are in the order of time."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import chain, islice, pairwise
@@ -34,17 +35,14 @@ class NumberTable:
 
     def recordings(self) -> dict[str, np.ndarray]:
         """The rows of each id."""
-        if not self.ids:
-            return {"": np.arange(len(self.lines))}
-        rows: dict[str, list[int]] = {}
-        for row, name in enumerate(self.ids):
-            rows.setdefault(name, []).append(row)
+        rows = defaultdict(list)
+        for row, name in enumerate(self.ids or [""] * len(self.lines)):
+            rows[name].append(row)
         return {name: np.array(own) for name, own in rows.items()}
 
     def times(self) -> tuple[np.ndarray, str]:
         """Each row's time, and their format. Of two that fit, the one with steadier steps wins."""
-        like = self.reading.like and self.reading.like.numeric
-        formats = formats_of(self.dates) or ["number"]
+        like, formats = self.reading.like_numbers, formats_of(self.dates) or ["number"]
         if like and like.clock and like.clock.format in formats:
             formats = [like.clock.format]
         found = [(as_times(self.dates, each), each) for each in formats[:2]]

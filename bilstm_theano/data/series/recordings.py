@@ -14,8 +14,7 @@ from bilstm_theano.data.series.number_table import NumberTable
 
 
 def examples_of_numbers(table: NumberTable) -> Source:
-    like = table.reading.like and table.reading.like.numeric
-    style = replace(table.style, rows=row_kind(table))
+    like, style = table.reading.like_numbers, replace(table.style, rows=row_kind(table))
     if style.rows == "series":
         targets = (_single(row) for row in table.targets)
         rows = map(Example, table.lines.tolist(), series_of_rows(table), targets)
@@ -35,8 +34,7 @@ def examples_of_numbers(table: NumberTable) -> Source:
 
 
 def row_kind(table: NumberTable) -> Any:
-    reading, names = table.reading, table.style.inputs
-    like = reading.like and reading.like.numeric
+    reading, like, names = table.reading, table.reading.like_numbers, table.style.inputs
     if reading.options.rows or (like and like.inputs and names):
         return reading.options.rows or (like and like.rows)
     if len(set(table.ids)) < len(table.ids):

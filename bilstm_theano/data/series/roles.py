@@ -60,8 +60,8 @@ class _Columns:
         """A stray word among numbers is reported later, with its line."""
         return bool(np.isfinite(self.numbers[i]).sum() > 9 * np.isinf(self.numbers[i]).sum())
 
-    def is_blank(self, i: int) -> bool:
-        return bool(np.isnan(self.numbers[i]).all())
+    def has_words(self, i: int) -> bool:
+        return not (self.is_numeric(i) or np.isnan(self.numbers[i]).all())
 
     def recurs(self, i: int) -> bool:
         return 2 * len(set(map(str, self.cells[i]))) <= len(self.cells[i])
@@ -80,7 +80,7 @@ def find_roles(
     """From the first rows. None, for a table whose input is not numbers."""
     if any(is_list(cell) or isinstance(cell, dict) for cell in rows[0]):
         return None
-    columns, like = _Columns(reading, layout, names, rows), reading.like and reading.like.numeric
+    columns, like = _Columns(reading, layout, names, rows), reading.like_numbers
     if like and like.inputs and names:
         roles = _as_in_training(columns, like)
     else:
@@ -165,9 +165,8 @@ def _rises(columns: _Columns, i: int) -> bool:
 
 def _measured(columns: _Columns, roles: Roles) -> list[int]:
     free = _free(columns, roles)
-    counting = [
-        i for i in columns.matching(_ROW_NUMBER, free) if not are_fractions(columns.numbers[i])
-    ]
+    named = columns.matching(_ROW_NUMBER, free)
+    counting = [i for i in named if not are_fractions(columns.numbers[i])]
     return [i for i in free if columns.is_numeric(i) and (i not in counting or columns.recurs(i))]
 
 
@@ -182,7 +181,7 @@ def _find_sides(columns: _Columns, roles: Roles) -> bool:
     if reading.is_labelled and not roles.targets:
         roles.targets = _find_target(columns, roles)
     inputs = roles.inputs or _measured(columns, roles)
-    words = [i for i in _free(columns, roles) if not (columns.is_numeric(i) or columns.is_blank(i))]
+    words = filter(columns.has_words, _free(columns, roles))
     has_fractions = any(are_fractions(columns.numbers[i]) for i in inputs)
     is_told = bool(reading.like or reading.options.rows or reading.options.time_column)
     if not inputs or not all(map(columns.is_numeric, inputs)):
@@ -209,7 +208,7 @@ def _find_target(columns: _Columns, roles: Roles) -> list[int]:
         return named[:1]
     if wanted.target == "numbers":
         return []
-    words = [i for i in free if not (columns.is_numeric(i) or columns.is_blank(i))]
+    words = list(filter(columns.has_words, free))
     ends = [i for i in {*free[:1], *free[-1:]} if not are_fractions(columns.numbers[i])]
     found = [i for i in words or ends if columns.recurs(i)]
     return found if len(found) == 1 else []

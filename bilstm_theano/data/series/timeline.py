@@ -28,6 +28,8 @@ def timelines(table: NumberTable) -> tuple[dict[str, Timeline], Clock | None]:
     """One for each id. Disorder, repeated times and gaps are mended and reported."""
     if len(set(table.ids)) == len(table.ids):  # they only number the rows
         table = replace(table, ids=[])
+    if len(set(table.ids)) == len(table.ids):  # they only number the rows
+        table = replace(table, ids=[])
     if not table.dates:
         found = table.recordings().items()
         lines = {k: Timeline(table.inputs[v], np.arange(-len(v), 0.0), v[-1]) for k, v in found}
@@ -35,7 +37,7 @@ def timelines(table: NumberTable) -> tuple[dict[str, Timeline], Clock | None]:
     times, format = table.times()
     recordings = table.in_order(times)
     distinct = [np.unique(times[rows]) for rows in recordings.values()]
-    clock, like = find_clock(distinct, format), table.reading.like and table.reading.like.numeric
+    clock, like = find_clock(distinct, format), table.reading.like_numbers
     if like and like.clock:
         _check_same_steps(table, clock, like.clock)
         clock = replace(like.clock, format=format)

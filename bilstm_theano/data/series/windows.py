@@ -36,7 +36,7 @@ def forecast_corpus(inputs: Sequence[tuple[Reading, Source]]) -> Corpus:
     if len(widths := {each.values.shape[1] for each in series}) > 1:
         raise reading.error(f"its series differ in their numbers of columns: {sorted(widths)}")
     assert source.numeric is not None
-    if reading.like and (style := reading.like.numeric):
+    if style := reading.like_numbers:
         for name in ("horizon", "window"):
             if getattr(reading.options, name) not in (None, had := getattr(style, name)):
                 raise UserError(f"the model has --{name} {had}, which cannot change")
@@ -69,6 +69,8 @@ def _settled(style: NumericStyle, series: list[_Series], reading: Reading) -> Nu
     season = find_season(early, style.clock)
     horizon = reading.options.horizon or max(min(season, len(values) // 10), 1)
     window = reading.options.window or suited_window(len(values), horizon, season)
+    if window < 2:
+        raise UserError("a forecast needs a --window of two rows or more")
     season = season if season <= window else 1
     style = replace(style, forecast=forecast, several=len(series) > 1, blended=True)
     return replace(style, season=season, horizon=horizon, window=window)
