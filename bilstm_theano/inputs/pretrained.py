@@ -81,6 +81,7 @@ class EncoderStates(Pretrained):
 
     def fill(self, tokens: Sequences, table: np.ndarray | None) -> None:
         """A few of a transformer's units are many times larger than the others."""
+        self.states.store.trim()  # only now, so that a run never loses texts of its own
         self.states.keep(tokens)
         rows = range(0, len(tokens), len(tokens.ids) // _SAMPLE_TOKENS + 1)
         sample = np.concatenate(self.states([tokens[row] for row in rows]), dtype=np.float32)

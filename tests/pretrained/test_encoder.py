@@ -1,6 +1,7 @@
 import json
 import shutil
 import sys
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from tiny_pretrained import PIECES, bert, table_only
 from tiny_runs import train_tiny, trips
 
 import bilstm_theano as bt
+from bilstm_theano.features.pretrained.store import Store
 
 MODULE = "bilstm_theano.features.pretrained.transformer"
 
@@ -78,6 +80,26 @@ def test_each_text_is_encoded_once_in_all_runs(folder, encoded):
     second = train_tiny(encoder=folder)
     assert not encoded
     assert [line["loss"] for line in first.history] == [line["loss"] for line in second.history]
+
+
+def test_a_full_cache_loses_its_oldest_texts_and_shrinks(tmp_path, monkeypatch):
+    monkeypatch.setattr("bilstm_theano.features.pretrained.store.MOST_BYTES", 250_000)
+    old, new = (Store(tmp_path / "file", name, 500) for name in ("old", "new"))
+    texts, states = [["a"], ["b"]], np.ones((2, 100, 500), np.float16)
+    old.put(texts, states)
+    assert new.lacks(texts) == [True, True]
+    new.put(texts[:1], 2 * states[:1])
+    new.trim()
+    assert old.lacks(texts) == [True, False]
+    assert (new.get(texts)[0] == 2).all()
+    assert new.path.stat().st_size < 250_000
+
+
+def test_a_new_run_trims_the_cache_but_keeps_its_own_texts(folder, encoded, monkeypatch):
+    monkeypatch.setattr("bilstm_theano.features.pretrained.store.MOST_BYTES", 0)
+    train_tiny(encoder=folder, epochs=2)
+    train_tiny(encoder=folder, epochs=2)
+    assert set(Counter(encoded).values()) == {2}
 
 
 def test_texts_given_to_predict_leave_nothing_on_disk(folder, cache, tmp_path):

@@ -19,7 +19,7 @@ from bilstm_theano.features.pretrained.store import Store, Text
 if TYPE_CHECKING:
     from bilstm_theano.features.pretrained.transformer import Transformer
 
-_METHOD = 1  # names the cache: raise it when the same text would get other states
+_METHOD = 1  # part of the cache's keys: raise it when the same text would get other states
 _TOKENS_AT_ONCE = 8192
 # The top layers serve the pretraining task: of twelve, the sixth to ninth tell most about a text.
 _DEPTH, _LAYERS_AVERAGED = 0.75, 4
@@ -39,7 +39,7 @@ class States:
         """`gap` stands between tokens in the text that the transformer reads."""
         self.source, self.gap, self._threads = source, gap, threads
         name = "-".join(map(str, [source.revision, _METHOD, len(gap), *source.layers]))
-        self.store = Store(cache_folder() / "states" / f"{name}.sqlite", source.size)
+        self.store = Store(cache_folder() / "states" / "texts.sqlite", name, source.size)
         self._lock = threading.Lock()
 
     def __call__(self, texts: Sequence[Text]) -> list[np.ndarray]:
