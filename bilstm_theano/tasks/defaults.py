@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from bilstm_theano.data.corpus import Corpus
 from bilstm_theano.errors import UserError
 from bilstm_theano.features.model_options import PRETRAINED, ModelOptions
+from bilstm_theano.features.pretrained.hub import names_model
 from bilstm_theano.inputs.past import COLUMNS_A_STEP
 from bilstm_theano.options import flag
 
@@ -26,10 +27,14 @@ class Sizes(NamedTuple):
     symbols: int  # a large corpus gets fewer epochs, so that a run reads about this many in all
     average: float = 2.0
     weight_decay: float = 0.0
+    lr_patience: int = 3
 
 
 # What any task that reads text can use.
 TEXT_CHOICES = dict.fromkeys(PRETRAINED) | {"normalize": False, "chars": False, "bigrams": False}
+
+# Unless its own embeddings are often hidden, a network neglects the pretrained vectors.
+_WORD_DROPOUT_BESIDE_VECTORS = 40.0
 
 _FEWEST_EPOCHS, _MOST_EPOCHS, _FEWEST_UPDATES = 5, 150, 1200
 # A small corpus gets smaller batches, and then more epochs, to reach this many updates an epoch.
@@ -43,6 +48,9 @@ def settle(options: ModelOptions, sizes: Sizes, choices: dict[str, Any]) -> Mode
     """The options with none left open, refusing those that the task or data cannot use."""
     defaults = sizes._asdict() | {"pooling": "max", "bidirectional": True, "peephole": True}
     defaults |= dict.fromkeys(PRETRAINED) | choices
+    # A decoder, though, must tell exactly which word it reads.
+    if options.vectors and names_model(options.vectors) and "copy" not in choices:
+        defaults["word_dropout"] = _WORD_DROPOUT_BESIDE_VECTORS
     if options.dropout == 0:
         defaults["word_dropout"] = 0.0
     left_open: dict[str, Any] = {}
@@ -74,6 +82,7 @@ def training_defaults(sizes: Sizes, train: Corpus) -> dict[str, Any]:
         suited_to_size |= dict.fromkeys(["epochs", "patience", "lr_patience"], epochs)
     return {
         "lr": sizes.lr,
+        "lr_patience": sizes.lr_patience,
         "average": sizes.average,
         "weight_decay": sizes.weight_decay,
         **suited_to_size,

@@ -12,8 +12,10 @@ from bilstm_theano.heads.tags import Tags, tag_scheme
 from bilstm_theano.inputs.columns import TextWithColumns
 from bilstm_theano.inputs.frames import FrameSequence
 from bilstm_theano.inputs.text import Text
-from bilstm_theano.tasks.defaults import TEXT_CHOICES, Sizes
+from bilstm_theano.tasks.defaults import TEXT_CHOICES, Sizes, corpus_size
 from bilstm_theano.tasks.task import Task
+
+_TOKENS_A_UNIT, _MOST_WORD_DROPOUT, _MOST_CHARACTER_DROPOUT = 12_000, 5, 15
 
 
 class Tag(Task):
@@ -29,7 +31,7 @@ class Tag(Task):
     def sizes(cls, train: Corpus) -> Sizes:
         return Sizes(
             hidden=128, embedding=100, layers=1, dropout=0.4, word_dropout=1.0, label_smoothing=0.0,
-            lr=0.004, batch_size=32, epochs=20, patience=6, symbols=5_000_000,
+            lr=0.004, batch_size=32, epochs=28, patience=6, symbols=7_000_000,
         )  # fmt: skip
 
     @classmethod
@@ -45,4 +47,7 @@ class Tag(Task):
                 "normalize": not plain,  # without its characters, only the word shows its case
                 "bigrams": not (plain or has_words) and is_unspaced("".join(train.tokens.symbols)),
             }
+            if not plain:  # The more text, the more there is to learn from spelling and context.
+                most = _MOST_WORD_DROPOUT if has_words else _MOST_CHARACTER_DROPOUT
+                chosen["word_dropout"] = float(min(1 + corpus_size(train) // _TOKENS_A_UNIT, most))
         return chosen

@@ -2,7 +2,7 @@
 
     python scripts/benchmarks/accuracy.py --data ../shared/data
 
-With --pretrained vectors or encoder, that option names the model recommended for each language.
+With --pretrained vectors or encoder, that option names the model recommended for each corpus.
 Each run has one thread and reports its CPU time, so several copies of this script, each with its
 own --only, can share a machine. Finished runs are kept in --out and not repeated.
 """
@@ -26,6 +26,7 @@ from bilstm_theano.training.progress import is_fraction
 
 SEEDS = (1, 2, 3)
 ENGLISH, CHINESE = "FacebookAI/roberta-base", "google-bert/bert-base-chinese"
+UNCASED = "google-bert/bert-base-uncased"  # for names that are written without capitals
 LONG_RUN = 300  # seconds; a corpus that takes longer gets one seed
 
 
@@ -74,7 +75,8 @@ CORPORA = {
         rows=(8640, 2880, 2880),
     ),
 }
-_IN_CHINESE = ("resume_ner", "cluener", "cws_gsd", "chnsenticorp")
+_MODELS = dict.fromkeys(["resume_ner", "cluener", "cws_gsd", "chnsenticorp"], CHINESE)
+_MODELS |= dict.fromkeys(["atis", "snips"], UNCASED)
 
 
 def paths_of(name: str, data: Path) -> dict[str, Path]:
@@ -116,7 +118,7 @@ def run(name: str, seed: int, data: Path, out: Path, pretrained: str = "") -> di
         started = time.process_time()
         options = {"out": result.with_suffix(""), "overwrite": True, **paths, **entry.reading}
         if pretrained:
-            options[pretrained] = CHINESE if name in _IN_CHINESE else ENGLISH
+            options[pretrained] = _MODELS.get(name, ENGLISH)
         model = bt.train(task=entry.task, seed=seed, threads=1, **options)
         saved = json.loads((result.with_suffix("") / SCORES).read_text(encoding="utf-8"))
         scores = {"seconds": time.process_time() - started, **saved["test"]}
