@@ -18,6 +18,7 @@ from bilstm_theano.tasks.task import Task
 
 _SHORT_TEXT = 15  # symbols; attention pools shorter texts better than max does, and long ones worse
 _SHORT_SERIES = 50  # frames; in a longer one, a mean would drown a brief event
+_FEW_SERIES = 400  # come in small batches, whose steps are noisy
 _CAPITALISED = 0.02  # of the words, in a text that has not been put in lower case
 
 
@@ -41,7 +42,8 @@ class Classify(Task):
             hidden=128, embedding=100, layers=1, dropout=0.5, word_dropout=2.0, label_smoothing=0.1,
             lr=0.004, batch_size=32, epochs=20, patience=6, symbols=8_000_000,
         )  # fmt: skip
-        return for_text if train.tokens else for_text._replace(hidden=64, lr=0.006, epochs=40)
+        lr = 0.003 if len(train) < _FEW_SERIES else 0.006
+        return for_text if train.tokens else for_text._replace(hidden=64, lr=lr, epochs=40)
 
     @classmethod
     def choices(cls, options: ModelOptions, train: Corpus) -> dict[str, Any]:
