@@ -174,11 +174,32 @@ def test_a_missing_tokenizer_is_not_made_up(folder):
         train_tiny(encoder=folder)
 
 
-def test_a_damaged_cache_is_named(folder, cache):
-    train_tiny(encoder=folder, epochs=1)
+def test_a_damaged_cache_is_replaced(folder, cache, encoded):
+    first = train_tiny(encoder=folder, epochs=1)
     next(cache.iterdir()).write_bytes(b"junk" * 1000)
-    with pytest.raises(bt.UserError, match=r"cannot use the cache .* Delete it"):
+    second = train_tiny(encoder=folder, epochs=1)
+    assert second.history[0]["loss"] == first.history[0]["loss"]
+    assert set(Counter(encoded).values()) == {2}
+
+
+def test_an_unusable_cache_stops_training_but_not_prediction(folder, cache):
+    model = train_tiny(encoder=folder, epochs=1)
+    shutil.rmtree(cache)
+    cache.touch()
+    assert len(model.predict(["we leave today"])[0].tags) == 3
+    with pytest.raises(bt.UserError, match=r"cannot write the cache .*exists"):
         train_tiny(encoder=folder)
+
+
+def test_a_moved_encoder_is_found_in_the_current_folder(folder, tmp_path, monkeypatch):
+    tags = train_tiny(tmp_path / "run", encoder=folder).predict(["a new text"])[0].tags
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir(elsewhere)
+    folder.rename("other")
+    with pytest.raises(bt.UserError, match=r"put it there or in .*elsewhere.bert"):
+        bt.load(tmp_path / "run").predict(["a new text"])
+    (elsewhere / "other").rename("bert")
+    assert bt.load(tmp_path / "run").predict(["a new text"])[0].tags == tags
 
 
 def test_a_missing_extra_gives_the_command(monkeypatch):

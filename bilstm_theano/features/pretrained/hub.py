@@ -2,10 +2,10 @@
 
 import hashlib
 import re
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
-from bilstm_theano.errors import UserError, needing_extra
+from bilstm_theano.errors import Unavailable, UserError, needing_extra
 
 # Settings, vocabularies and weights. A model's code is never even fetched.
 _SETTINGS = ["config.json", "tokenizer*", "special_tokens_map.json", "vocab.*", "merges.txt"]
@@ -38,12 +38,18 @@ def find(name: str, revision: str | None = None) -> Found:
         folder = _download(name, revision)
         return Found(folder, name, folder.name)
     folder = Path(name).resolve()
+    if revision and not folder.exists():  # It has moved, and its hash will tell if this is it.
+        folder = Path.cwd() / PureWindowsPath(name).name  # which cuts at either kind of slash
+        if not folder.exists():
+            raise Unavailable(
+                f"the model's encoder is gone from {name}: put it there or in {folder}"
+            )
     if not (folder / "config.json").is_file():
         cause = "it has no config.json" if folder.is_dir() else "there is no such folder"
-        raise UserError(f"{name} is not a pretrained model: {cause}")
+        raise Unavailable(f"{name} is not a pretrained model: {cause}")
     found = Found(folder, str(folder), _digest(folder))
     if revision not in (None, found.revision):
-        raise UserError(f"{name} has changed since the model was trained on it")
+        raise Unavailable(f"{folder} has changed since the model was trained on it")
     return found
 
 
@@ -66,7 +72,7 @@ def _download(name: str, revision: str | None) -> Path:
                 if is_local:
                     continue
                 wanted = f"{name}@{revision}" if revision else name
-                raise UserError(_not_fetched(wanted, error)) from None
+                raise Unavailable(_not_fetched(wanted, error)) from None
             if _files(Path(folder), weights):
                 return Path(folder)
     raise UserError(f"{name} has no weights for PyTorch or in safetensors")

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bilstm_theano.errors import UserError, needing_extra
+from bilstm_theano.errors import Unavailable, UserError, needing_extra
 from bilstm_theano.features.pretrained.subwords import Splitter
 
 with needing_extra("encoder", "--encoder"):
@@ -111,7 +111,7 @@ def _loading(folder: Path) -> Iterator[None]:
         cause = str(error).strip().partition("\n")[0]
         if "trust_remote_code" in str(error):
             cause = "it needs code of its own, and a pretrained model's code is never run"
-        raise UserError(f"cannot load {folder}: {cause}") from None
+        raise Unavailable(f"cannot load {folder}: {cause}") from None
     finally:
         logging.set_verbosity(verbosity)
         if had_bars:
