@@ -125,6 +125,8 @@ def _run(
             raise UserError(f"{flag(name)}: {error}") from None
     model = Model(task, reading)
     defaults = earlier["options"] if earlier else _defaults(task, own, rehearsal, run.fuse)
+    if options.init_from and not earlier:
+        defaults["weight_decay"] = 0.0  # it would wear away what the new data does not show
     options = settle_training(options, defaults)
     task.run_in("float32" if task.head.shows_rounding else options.precision, run.fuse)
     say(_plan(model, options))
@@ -188,7 +190,11 @@ def _fine_tuned(base: Task, given: Mapping[str, Any], splits: Splits, seed: int)
                 f"the model in --init-from has {flag(name)} {value}, which cannot become "
                 f"{given[name]}; leave the option out"
             )
-    changes = {name: given[name] for name in _FREE_IN_FINE_TUNING if name in given}
+    # What suited a large corpus would hide nearly every word of a small one.
+    changes = {
+        "word_dropout": min(base.options.word_dropout, base.sizes(splits.train).word_dropout)
+    }
+    changes |= {name: given[name] for name in _FREE_IN_FINE_TUNING if name in given}
     return extend(base, replace(base.options, **changes), splits.train, seed)
 
 
