@@ -191,10 +191,9 @@ def _fine_tuned(base: Task, given: Mapping[str, Any], splits: Splits, seed: int)
                 f"{given[name]}; leave the option out"
             )
     # What suited a large corpus would hide nearly every word of a small one.
-    changes = {
-        "word_dropout": min(base.options.word_dropout, base.sizes(splits.train).word_dropout)
-    }
-    changes |= {name: given[name] for name in _FREE_IN_FINE_TUNING if name in given}
+    hiding = min(base.options.word_dropout, base.sizes(splits.train).word_dropout)
+    changes = {name: given[name] for name in _FREE_IN_FINE_TUNING if name in given}
+    changes.setdefault("word_dropout", hiding)
     return extend(base, replace(base.options, **changes), splits.train, seed)
 
 

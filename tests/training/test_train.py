@@ -162,8 +162,8 @@ def test_every_task_resumes_exactly_and_reports(task, tmp_path, monkeypatch):
 def test_fine_tuning_neither_hides_the_new_words_nor_decays_the_old_weights(tmp_path):
     pairs = [(word, word[::-1]) for word in ["one", "two", "three", "four"]]
     options = {"task": "seq2seq", "train": pairs, "dev": pairs, "epochs": 1, "quiet": True}
-    bt.train(**options, hidden=4, word_dropout=40, out=tmp_path / "old")
-    bt.train(**options, init_from=tmp_path / "old", out=tmp_path / "new")
+    train(**options, hidden=4, word_dropout=40, out=tmp_path / "old")
+    train(**options, init_from=tmp_path / "old", out=tmp_path / "new")
     old, new = (json.loads((tmp_path / x / "run.json").read_bytes()) for x in ("old", "new"))
     assert old["options"]["weight_decay"] > new["options"]["weight_decay"] == 0
     assert new["options"]["word_dropout"] < 1
