@@ -45,6 +45,7 @@ def picture(path: str | Path, width: float, height: float) -> Iterator[Figure]:
         yield figure
         with warnings.catch_warnings(record=True) as caught:
             figure.savefig(path)
-    # A warning of a missing glyph holds that character, which a terminal might obey.
-    for message in dict.fromkeys(str(warning.message) for warning in caught):
+    no_font = f"{path} shows boxes for some characters: install a font such as {_CJK_FONTS[0]}"
+    messages = (str(warning.message) for warning in caught)
+    for message in dict.fromkeys(no_font if "Glyph" in each else each for each in messages):
         note(f"warning: {message}")

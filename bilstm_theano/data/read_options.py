@@ -32,7 +32,7 @@ class ReadOptions:
         None, "further columns that a tagger reads beside each word", metavar="COLUMNS"
     )
     id_column: str | None = option(
-        None, "the column that says which series a row of numbers is of", metavar="COLUMN"
+        None, "the columns that say which series a row of numbers is of", metavar="COLUMN"
     )
     time_column: str | None = option(
         None, "the column of its date or time; several as date,hour", metavar="COLUMN"

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 WIDTHS, COVERAGE = "forecast.widths", "forecast.coverage"
 RIDGE, SHARES = "forecast.ridge", "forecast.shares"
 _RIDGE_READS, _RIDGE_WINDOWS, _FOLDS = 1024, 20_000, 4  # at most: the last rows of so many windows
+_ROUNDING = 1e-6  # deviations
 _NUMBERS_TRIED, _FEWEST_TRIED = 500_000, 32  # of dev, for each kind of past; the second in moments
 
 
@@ -157,7 +158,9 @@ class Future(Head):
         if RIDGE in self.counted:
             shape = self._recent(arrays) @ self.counted[RIDGE][:-1] + self.counted[RIDGE][-1]
             ridge = arrays["level"][:, None] + arrays["scale"][:, None] * shape
-        return self._by_example(network), self._by_example(ridge - network)
+        varies = arrays["window"].any(axis=1, keepdims=True)  # or else it goes on as it is
+        network = np.where(varies, network, arrays["level"][:, None])
+        return self._by_example(network), self._by_example((ridge - network) * varies)
 
     def _recent(self, batch: Batch) -> np.ndarray:
         return batch["window"][:, -_RIDGE_READS:]
@@ -189,7 +192,8 @@ class Future(Head):
             errors[name] = self.naive(corpus, season) - truth
         held = None
         if self.chosen[WIDTHS].any():
-            held = np.abs(errors["model"]) <= [record.high - record.forecast for record in records]
+            widths = np.array([record.high - record.forecast for record in records])
+            held = np.abs(errors["model"]) <= widths + _ROUNDING * self.deviation
         blocks = corpus.future.starts // horizon
         return forecasts.score_forecasts(errors, self.deviation, blocks, self.names, held)
 

@@ -112,6 +112,8 @@ def as_list(inputs: Any, lengths: Sequence[int] | None = None) -> list[Any]:
         inputs = {"x": inputs, "lengths": lengths}
     if isinstance(inputs, Mapping):
         return unpad(inputs, "x", "inputs")
+    if hasattr(inputs, "columns"):  # whose names it would otherwise answer
+        raise UserError('give a list of inputs: [table] for a series, or table["text"] for texts')
     if isinstance(inputs, str | bytes) or not isinstance(inputs, Iterable):
         raise UserError(f"give a list of inputs, even for one: [{shorten(repr(inputs))}]")
     return list(inputs)

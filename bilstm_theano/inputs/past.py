@@ -20,6 +20,7 @@ from bilstm_theano.features.batches import Batch, Encoded, Random
 from bilstm_theano.features.model_options import ModelOptions
 from bilstm_theano.features.scales import filled, scales_of, softened
 from bilstm_theano.inputs.input import Cutting, Given, Input
+from bilstm_theano.terminal import note
 
 if TYPE_CHECKING:
     from bilstm_theano.networks.forecast import SegmentEncoder
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
 COLUMNS_A_STEP = 8  # Of a wider table, a moment is learnt from this many, drawn at random.
 _SHORTENED = 0.1  # of the windows in training, so that a short past is nothing new
 _LEAST_SIZE = 0.01  # of a window, in deviations of its column
+_LEAST_AMONG_SEVERAL = 1e-6  # where the largest series sets the deviation
+_WILD = 50  # deviations, from both the mean and the row before
 
 
 class Past(Input):
@@ -63,7 +66,16 @@ class Past(Input):
         series = [self._window(item) for item in items]
         offsets = offsets_of(list(map(len, series)))
         past = Windows(np.concatenate(series), offsets, offsets[:-1], offsets[1:])
+        if len(wild := past.values[self._glitches(past)]):
+            note(f"Wild values in the past, such as {wild[-1]:g}, are taken for missing ones.")
         return Given(Corpus(past=past, style=self.style))
+
+    def _glitches(self, past: Windows) -> np.ndarray:
+        """(total, n). No later row has a say, so a true jump is believed from its second row on."""
+        before, limit = np.roll(past.values, 1, axis=0), _WILD * np.array(self.schema.deviation)
+        before[past.offsets[:-1]] = np.nan
+        is_far: np.ndarray = np.abs(past.values - self.schema.mean) > limit
+        return is_far & ~(np.abs(past.values - before) <= limit)
 
     def _window(self, item: Any) -> np.ndarray:
         names = list(self.numeric.inputs)
@@ -87,7 +99,7 @@ class Past(Input):
         # (n, L + total): a window is one stretch of memory
         columns = np.zeros((past.values.shape[1], window + len(past.values)), np.float32)
         scaled = (past.values - self.schema.mean) / self.schema.deviation
-        columns[:, window:] = np.clip(scaled, -1e15, 1e15).T
+        columns[:, window:] = np.where(self._glitches(past), np.nan, scaled.clip(-1e15, 1e15)).T
         ending_at, has_gaps = sliding_window_view(columns, window, 1), np.isnan(columns).any()
         others, all_lengths = np.array(self._others, int), past.lengths
 
@@ -122,7 +134,8 @@ class Past(Input):
         count = (windows.shape[2] - unknown.argmin(axis=2)[..., None]).astype(np.float32)
         mean = np.einsum("bnl->bn", centred)[..., None] / count
         variance = np.vecdot(centred, centred)[..., None] / count - mean**2
-        size = np.sqrt(np.maximum(variance, 0) + np.float32(_LEAST_SIZE**2))
+        is_own = self.numeric.several & (variance > _LEAST_AMONG_SEVERAL**2)
+        size = np.sqrt(np.maximum(variance, 0) + np.where(is_own, 0, np.float32(_LEAST_SIZE**2)))
         scale = size if self.numeric.several else np.ones_like(size)
         centred = softened(centred / scale if self.numeric.several else centred)
 

@@ -85,6 +85,8 @@ def load_splits(
 
     train = read(sources.pop("train"), like)
     dev, test = (None if x is None else read(x, train.style) for x in sources.values())
+    if isinstance(values.get("train"), Corpus):  # `compare` has been here already
+        return Splits(task, train, dev, test)
     # Series that go on from one file to the next are read across the joint.
     dev = dev and continuing(dev, train, "dev")
     test = test and continuing(test, dev or train, "test")

@@ -94,7 +94,7 @@ def test_gaps_disorder_and_repeats_are_mended_and_reported(read, capsys):
     said = capsys.readouterr().err
     assert "out of order in time (line 13)" in said
     assert "comes again (line 51)" in said
-    assert "3 steps are missing, in gaps (line 53)" in said
+    assert "3 steps are missing; the gaps (line 53)" in said
 
 
 def test_a_bad_date_is_named(read):
@@ -150,7 +150,7 @@ def test_what_does_not_fit_is_refused(read):
     with pytest.raises(UserError, match="too few for --horizon 500"):
         read(hourly(), horizon=500)
     style = read(hourly()).style
-    with pytest.raises(UserError, match="7200 seconds apart"):
+    with pytest.raises(UserError, match="2:00:00 apart"):
         read(hourly()[::2], like=style)
     with pytest.raises(UserError, match="has --horizon 4"):
         read(hourly(), like=style, horizon=5)

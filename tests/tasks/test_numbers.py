@@ -241,3 +241,40 @@ def test_an_own_cell_resumes_exactly_and_can_be_looked_into(task, tmp_path):
 def test_compare(task, metric, tmp_path):
     options = experiment(task) | {"epochs": 1, "seeds": 1, "jobs": 1, "out": tmp_path}
     assert metric in bt.compare({"lr": [0.001, 0.01]}, **options).table().split()
+
+
+def test_a_wild_value_in_the_past_is_taken_for_a_gap(run, capsys):
+    model, wild, gap = bt.load(run), SERIES.copy(), SERIES.copy()
+    wild[[-1, -20], 0], gap[[-1, -20], 0] = -9999, np.nan
+    given, meant = model.predict([wild, gap])
+    assert given.as_dict() == meant.as_dict() and "-9999" in capsys.readouterr().err
+    with pytest.raises(bt.UserError, match="list of inputs"):
+        model.predict(TABLE)
+
+
+def test_series_of_any_size_get_their_own_widths(tmp_path, capsys):
+    def sales(size):
+        return size * (100 + 10 * np.sin(HOURS[:400] * np.pi / 3) + RNG.normal(size=400))
+
+    keys, days = (
+        {0.1: ("a", "x"), 1: ("a", "y"), 100: ("b", "x")},
+        pd.date_range("2024", periods=400),
+    )
+    table = pd.concat(
+        pd.DataFrame({"date": days, "store": store, "item": item, "sales": sales(size), "tax": 0.1})
+        for size, (store, item) in keys.items()
+    )
+    table.to_csv(tmp_path / "sales.csv", index=False)
+    model = bt.train(train=tmp_path / "sales.csv", epochs=3, out=tmp_path / "run", **FORECAST)
+    for size in keys:
+        (record,) = model.predict([np.column_stack([sales(size), np.full(400, 0.1)])])
+        assert 1 < (record.high - record.forecast)[:, 0].mean() / size < 4
+        assert record.forecast[:, 1] == pytest.approx(0.1)
+    assert main(["predict", str(tmp_path / "run"), str(tmp_path / "sales.csv")]) == 0
+    written = pd.read_csv(io.StringIO(capsys.readouterr().out))
+    assert list(written["store | item"][::6]) == ["a | x", "a | y", "b | x"]
+
+
+def test_compare_holds_out_the_end_of_a_dated_table(tmp_path):
+    options = FORECAST | {"train": TABLE, "epochs": 1, "seeds": 1, "jobs": 1, "out": tmp_path}
+    assert "mse" in bt.compare({"cell": ["gru"]}, **options).table("markdown")

@@ -14,7 +14,7 @@ from bilstm_theano.data.reading import Reading
 from bilstm_theano.data.series.clock import as_times, formats_of
 from bilstm_theano.data.series.number_cells import LARGEST, as_number, as_numbers
 from bilstm_theano.data.series.roles import Roles, find_roles
-from bilstm_theano.data.series.style import NumericStyle
+from bilstm_theano.data.series.style import BETWEEN_IDS, NumericStyle
 from bilstm_theano.data.tables.table import Row, Table
 
 _ROWS_SAMPLED, _ROWS_AT_ONCE = 500, 10_000
@@ -62,8 +62,8 @@ class NumberTable:
         may_repeat = self.reading.wanted.inputs != "series" and not any(map(len, late))
         if 5 * distinct < 4 * len(times) and not may_repeat:
             raise self.reading.error(
-                "many of its rows share a time. If they are of several series, name the column "
-                "that tells them apart with --id-column, or give --time-column"
+                "many of its rows share a time. If they are of several series, name the columns "
+                "that tell them apart with --id-column, or give --time-column"
             )
         self.report("sorted rows that were out of order in time", np.concatenate(late))
         return {name: rows[times[rows].argsort(kind="stable")] for name, rows in recordings.items()}
@@ -94,7 +94,7 @@ def read_numbers(table: Table, reading: Reading) -> NumberTable | Table:
     layout = table.layout + "".join(f", {k} in {table.listed(v)}" for k, v in uses.items() if v)
     layout += table.not_used(len(cells[0]), chain(*uses.values()))
     style = NumericStyle(titles(roles.inputs), titles(roles.targets), time=titles(roles.time))
-    style = replace(style, id=next(iter(titles(roles.id)), None))
+    style = replace(style, id=BETWEEN_IDS.join(titles(roles.id)) or None)
     chunks = iter(lambda: list(islice(filled, _ROWS_AT_ONCE)), [])
     parts = zip(*(_parsed(each, roles, reading, table.unit) for each in chunks), strict=True)
     lines, inputs, targets, ids, dates = parts
@@ -122,7 +122,7 @@ def _parsed(rows: list[Row], roles: Roles, reading: Reading, unit: str) -> tuple
 
     labels = np.array([[row[i] for i in roles.targets] for row in cells], object)
     targets = labels if reading.wanted.target in ("tags", "labels") else numbers(roles.targets)
-    ids = [str(cell) for i in roles.id for cell in columns[i]]
+    ids = list(map(BETWEEN_IDS.join, zip(*(map(str, columns[i]) for i in roles.id), strict=True)))
     dates = list(map(_joined, zip(*(columns[i] for i in roles.time), strict=True)))
     if roles.by_quarter:
         dates = [re.sub("(-0| [Qq])(?=[1-4]$)", "Q", date) for date in dates]

@@ -11,7 +11,7 @@ from bilstm_theano.data.examples import is_list, shorten
 from bilstm_theano.data.reading import Reading
 from bilstm_theano.data.series.clock import formats_of
 from bilstm_theano.data.series.number_cells import are_fractions, as_numbers, has_decimal_commas
-from bilstm_theano.data.series.style import NumericStyle
+from bilstm_theano.data.series.style import BETWEEN_IDS, NumericStyle
 from bilstm_theano.data.tables.column_choice import asked
 from bilstm_theano.data.tables.header import plain_name, usual_names
 
@@ -32,7 +32,7 @@ _TARGETS = ["label", "class", "target", "tag", "activity", "state", "标签", "�
 class Roles:
     inputs: list[int]
     targets: list[int]
-    id: list[int]  # one at most
+    id: list[int]
     time: list[int]
     decimal_commas: list[bool] = field(default_factory=list)  # of each column
     by_quarter: bool = False  # the time is a year and a quarter
@@ -109,7 +109,8 @@ def _as_in_training(columns: _Columns, like: NumericStyle) -> Roles:
 
     is_labelled = columns.reading.is_labelled
     targets = (columns.asked("target_column") or found(like.targets)) if is_labelled else []
-    roles = Roles(found(like.inputs), targets, columns.named([like.id]), columns.named(like.time))
+    ids = columns.named((like.id or "").split(BETWEEN_IDS))
+    roles = Roles(found(like.inputs), targets, ids, columns.named(like.time))
     _find_keys(columns, roles)
     return roles
 
@@ -124,7 +125,10 @@ def _find_keys(columns: _Columns, roles: Roles) -> None:
     free = _free(columns, roles)
     named = columns.matching(_ID, free)
     named += [i for i in free if columns.names and re.search("[ _](id|ID)$", columns.names[i])]
-    roles.id = [*roles.id, *(i for i in named if not are_fractions(columns.numbers[i]))][:1]
+    named = [i for i in dict.fromkeys(named) if not are_fractions(columns.numbers[i])]
+    # A store and an item name a series together, while a recording's own id names its subject too.
+    together = filter(columns.recurs, named if columns.reading.wanted.inputs == "series" else [])
+    roles.id = roles.id or list(together) or named[:1]
     roles.time = roles.time or _find_time(columns, _free(columns, roles))
     if roles.time and not roles.id:
         roles.id = [i for i in _free(columns, roles) if _parts_the_time(columns, i, roles.time)][:1]

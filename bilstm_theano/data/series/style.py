@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+BETWEEN_IDS = " | "  # where several columns name a series
+
 
 @dataclass(frozen=True)
 class Clock:

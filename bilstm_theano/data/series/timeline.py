@@ -1,6 +1,7 @@
 """Series to forecast: rows on the regular steps of their clock."""
 
 from dataclasses import replace
+from datetime import timedelta
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,8 +27,6 @@ class Timeline(NamedTuple):
 
 def timelines(table: NumberTable) -> tuple[dict[str, Timeline], Clock | None]:
     """One for each id. Disorder, repeated times and gaps are mended and reported."""
-    if len(set(table.ids)) == len(table.ids):  # they only number the rows
-        table = replace(table, ids=[])
     if len(set(table.ids)) == len(table.ids):  # they only number the rows
         table = replace(table, ids=[])
     if not table.dates:
@@ -64,7 +63,7 @@ def timelines(table: NumberTable) -> tuple[dict[str, Timeline], Clock | None]:
     table.report("left out rows whose time comes again", np.concatenate(repeats))
     missing = sum(len(each.values) for each in lines.values()) - len(times) + sum(map(len, repeats))
     if missing:
-        table.report(f"{missing:,} steps are missing, in gaps", np.concatenate(gaps))
+        table.report(f"{missing:,} steps are missing; the gaps", np.concatenate(gaps))
     return lines, clock
 
 
@@ -74,9 +73,14 @@ def _check_same_steps(table: NumberTable, clock: Clock, trained: Clock) -> None:
         ratio = clock.step * seconds[clock.unit] / (trained.step * seconds[trained.unit])
         if not 0.8 < ratio < 1.25:
             raise table.reading.error(
-                f"its rows are {clock.step:g} {clock.unit} apart, and those of training were "
-                f"{trained.step:g} {trained.unit} apart"
+                f"its rows are {_step(clock)} apart, and those of training were {_step(trained)}"
             )
+
+
+def _step(clock: Clock) -> str:
+    is_time = clock.unit == "seconds"
+    text = str(timedelta(seconds=clock.step)) if is_time else f"{clock.step:g} {clock.unit}"
+    return text.removesuffix(", 0:00:00")
 
 
 def series_of_table(table: NumberTable) -> Source:

@@ -56,8 +56,8 @@ def forecast_corpus(inputs: Sequence[tuple[Reading, Source]]) -> Corpus:
         longest = max(len(each.values) for each in series)
         raise reading.error(f"{longest:,} rows are too few for --horizon {style.horizon}")
     steps = sum(len(each.values) for each in series)
-    sizes = f"{len(series):,} series, {steps:,} steps, {len(corpus):,} moments to forecast from"
-    plan = f"--horizon {style.horizon}, --window {style.window}, "
+    sizes = f"{len(series):,} series, {steps:,} steps"
+    plan = f"{len(corpus):,} moments, --horizon {style.horizon}, --window {style.window}, "
     plan += f"a season of {style.season} steps" if style.season > 1 else "no season"
     return replace(corpus, description=f"{heading}\n  {sizes}" + f"\n  {plan}" * (not reading.like))
 
