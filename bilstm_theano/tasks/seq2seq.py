@@ -13,7 +13,7 @@ from bilstm_theano.inputs.text import Text
 from bilstm_theano.tasks.defaults import TEXT_CHOICES, Sizes, corpus_size
 from bilstm_theano.tasks.task import Task
 
-_FEW_EXAMPLES, _MANY_EXAMPLES, _MANY_SYMBOLS = 20_000, 50_000, 1_000_000
+_FEW_EXAMPLES, _MANY_EXAMPLES, _MANY_SYMBOLS = 12_000, 50_000, 1_000_000
 _WORTH_COPYING = 0.2  # of the output symbols
 _LARGEST_ALPHABET = 200  # Letters and sounds are learnt better one by one than by copying.
 
@@ -42,8 +42,9 @@ class Seq2Seq(Task):
         if len(train) > _FEW_EXAMPLES:
             return usual
         # These are soon learnt by heart. Dev then stalls for a while, until the decay has worked.
+        decay = min(0.25, 1000 / len(train))  # it acts at every step, and more data has more
         return usual._replace(
-            dropout=0.3, weight_decay=0.25, average=4.0, epochs=45, patience=12, lr_patience=12
+            dropout=0.3, weight_decay=decay, average=4.0, epochs=45, patience=12, lr_patience=12
         )
 
     @classmethod
