@@ -27,4 +27,4 @@ class Forecast(Task):
 
     @classmethod
     def choices(cls, options: ModelOptions, train: Corpus) -> dict[str, Any]:
-        return {"bidirectional": False}
+        return {"bidirectional": False, "peephole": False}  # which costs time, and gains nothing
