@@ -135,5 +135,10 @@ def predict_list(data: str) -> float:
 
 
 def predict_sentence(data: str) -> float:
-    trained = _model("tagger", data)
-    return seconds_per_call(_tag, [([line], *trained, 1) for line in lines_to_tag(data)[:200]])
+    """With the better of one thread and all."""
+    trained, times = _model("tagger", data), []
+    calls = [([line], *trained, 1) for line in lines_to_tag(data)[:200]]
+    for count in (1, torch.get_num_threads()):
+        torch.set_num_threads(count)
+        times.append(seconds_per_call(_tag, calls))
+    return min(times)
