@@ -47,7 +47,8 @@ class Tag(Task):
                 "normalize": not plain,  # without its characters, only the word shows its case
                 "bigrams": not (plain or has_words) and is_unspaced("".join(train.tokens.symbols)),
             }
-            if not plain:  # The more text, the more there is to learn from spelling and context.
+            # The more text, the more to learn from spelling and context. Segmenters gain nothing.
+            if not (plain or train.style.segmentation):
                 most = _MOST_WORD_DROPOUT if has_words else _MOST_CHARACTER_DROPOUT
                 chosen["word_dropout"] = float(min(1 + corpus_size(train) // _TOKENS_A_UNIT, most))
         return chosen
