@@ -91,7 +91,6 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default="runs/spacy")
     parser.add_argument("--only", nargs="+", choices=list(LANGUAGES), default=list(LANGUAGES))
     parser.add_argument("--sentences", type=int, help="train on only so many, drawn at random")
-    parser.add_argument("--steps", type=int, help="stop spaCy after so many, even if it improves")
     args = parser.parse_args()
     bt.set_threads(1)
     rows = []
@@ -101,7 +100,7 @@ def main() -> None:
             data["train"] = random.Random(0).sample(data["train"], args.sentences)
         marked = {split: with_spans(examples) for split, examples in data.items()}
         folder = args.out / f"{name}-{len(data['train'])}"
-        settings = {"language": LANGUAGES[name], "steps": args.steps}
+        settings = {"language": LANGUAGES[name]}
         theirs = spacy_side(args.spacy, folder / "spacy", settings | marked)
         rows += [[name, "ours", *cells(our_side(folder / "ours", data), marked["test"])]]
         rows += [["", f"spaCy {theirs['version']}", *cells(theirs, marked["test"])]]

@@ -28,7 +28,6 @@ def fit(folder: Path, data: dict[str, Any]) -> dict[str, Any]:
     config = init_config(lang=data["language"], pipeline=["ner"], optimize="efficiency")
     # Both sides get the corpus's own tokens.
     config["corpora"]["train"]["gold_preproc"] = config["corpora"]["dev"]["gold_preproc"] = True
-    config["training"]["max_steps"] = data["steps"] or config["training"]["max_steps"]
     config.to_disk(folder / "config.cfg")
     paths = {f"paths.{split}": str(folder / f"{split}.spacy") for split in ("train", "dev")}
     started = time.process_time()
