@@ -47,7 +47,7 @@ class LabelSet(Labelling):
         meant = targets > 0  # (N, K)
         # Each label of each example is a choice between no, which scores zero, and yes.
         yes = np.concatenate([scores, np.ones_like(scores[:1])]).reshape(len(scores) + 1, -1)
-        pairs, start = np.stack([0 * yes, yes], axis=2), np.append(chosen[MIX], 0)
+        pairs, start = np.stack([0 * yes, yes], axis=2), np.append(chosen[MIX], np.zeros(1))
         *chosen[MIX][:], chosen[_OFFSET][0] = likeliest_mix(pairs, 1 * meant.ravel(), start)
         chosen[_THRESHOLDS][:] = best_thresholds(self._mixed(scores) + chosen[_OFFSET], meant)
         chosen[_FEWEST][0] = meant.any(axis=1).all()

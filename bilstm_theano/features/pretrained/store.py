@@ -70,7 +70,7 @@ class Store:
     def _opened(self) -> Iterator[sqlite3.Connection]:
         """Anew each time, which suits threads, other runs, and a file that has been deleted."""
         try:
-            with closing(sqlite3.connect(self.path, _WAIT)) as database, database:
+            with closing(sqlite3.connect(self.path, timeout=_WAIT)) as database, database:
                 yield database
         except sqlite3.DatabaseError as error:
             if type(error) is sqlite3.DatabaseError:  # damage; a lock or a full disk is a subclass
