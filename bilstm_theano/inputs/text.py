@@ -96,7 +96,7 @@ class Text(Input):
         parts = [[*map(split, cut[i])] if isinstance(i, str) else [_as_tokens(i)] for i in items]
         rows = [each[0] if len(each) == 1 else [*chain(*each)] for each in parts]
         check_length(max(map(len, chain(*parts))))
-        gap = " " if self._reads_words else ""
+        gap = self.style.gap
         texts = [i if isinstance(i, str) else gap.join(r) for i, r in zip(items, rows, strict=True)]
         tokens = Sequences.of(rows)
         if self.style.needs_segmenter and not cutting.pretokenized and cutting.segmenter is None:

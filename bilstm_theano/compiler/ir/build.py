@@ -183,5 +183,15 @@ def running_sum(x: Node, axis: int, reverse: bool = False) -> Node:
     return Node("running_sum", [x], x.dtype, x.shape, axis=axis, reverse=reverse)
 
 
+def counts_before(flags: Node) -> Node:
+    """(N + 1,): how many of the flags before each one are set, and last their total."""
+    return running_sum(concatenate([constant(np.zeros(1, "int64")), cast(flags, "int64")], 0), 0)
+
+
+def without_views(x: Node) -> Node:
+    """The array whose numbers these are, in whatever order."""
+    return without_views(x.args[0]) if x.op in ("pack", "slice", "transpose", "reshape") else x
+
+
 def result(several: Node, index: int, dtype: str, shape: Iterable[Size]) -> Node:
     return Node("result", [several], dtype, shape, index=index)

@@ -211,9 +211,9 @@ OPS: dict[str, Op] = {
     "pack": Op("array", lambda at, x: x),
     # Along `axis`, a matrix's scaled values as pairs of int16, and then the bits of their scale.
     "narrow": Op("array", meanings.narrow),
-    # addend + a₁·b₁ + a₂·b₂ + ...
     # A `take` from a matrix, by a vector, that is made by the loop which reads it.
     "pick": Op("array", lambda at, x, ids: x[ids]),
+    # addend + a₁·b₁ + a₂·b₂ + ...
     "products": Op("array", meanings.products),
 }
 

@@ -7,10 +7,8 @@ has several children. The loop that reads the product picks its rows, so they ar
 from dataclasses import replace
 from functools import partial, reduce
 
-import numpy as np
-
 from bilstm_theano.compiler.ir import build
-from bilstm_theano.compiler.ir.build import apply
+from bilstm_theano.compiler.ir.build import apply, without_views
 from bilstm_theano.compiler.ir.graph import Node, Program, Span
 from bilstm_theano.compiler.ir.recurrences import recurrences
 from bilstm_theano.compiler.ir.sizes import Size, least, product
@@ -31,7 +29,7 @@ def multiply_first(program: Program) -> Program:
             return node
         pieces = _pieces(a)
         # A scan's output repeats no rows, but they are better padded once they are shorter.
-        is_padded = all(ids and _without_views(ids).op == "holders" for _, ids, _ in pieces)
+        is_padded = all(ids and without_views(ids).op == "holders" for _, ids, _ in pieces)
         shrinks = is_padded and len(pieces) * least(width) < least(weights.shape[0])
         if not shrinks and not any(may_repeat for _, _, may_repeat in pieces):
             return node
@@ -51,13 +49,9 @@ def multiply_first(program: Program) -> Program:
     return program.rewritten(rule)
 
 
-def _without_views(x: Node) -> Node:
-    return _without_views(x.args[0]) if x.op in ("slice", "transpose", "reshape") else x
-
-
 def _is_frozen(x: Node) -> bool:
     is_fixed = all(isinstance(size, int) for size in x.shape)
-    return is_fixed and _without_views(x).attrs.get("kind") == "frozen"
+    return is_fixed and without_views(x).attrs.get("kind") == "frozen"
 
 
 def _pieces(x: Node) -> list[Piece]:
@@ -81,8 +75,7 @@ def _distinct(program: Program, table: Node, ids: Node) -> tuple[Node, Node]:
     """The rows that are named, each once, and the place of each id among them."""
     first = Node("first_places", [ids], "int64", ids.shape, limit=table.shape[0])
     is_first = apply("eq", first, build.arange(ids.size))
-    flags = [build.constant(np.zeros(1, "int64")), build.cast(is_first, "int64")]
-    before = build.running_sum(build.concatenate(flags, 0), 0)  # (N + 1,)
+    before = build.counts_before(is_first)
     count = program.measured(build.part(before, (ids.size,)), "distinct")
     kept = build.take(ids, Node("nonzero", [is_first], "int64", [count]))
     return build.take(table, kept), build.take(before, first)

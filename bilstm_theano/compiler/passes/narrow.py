@@ -40,8 +40,7 @@ def _pairs(products: Node) -> list[tuple[Node, Node]]:
 
 def _is_weight(x: Node) -> bool:
     is_large = x.dtype == "float32" and x.ndim == 2 and min(map(least, x.shape)) >= _FEWEST
-    while x.op in ("pack", "slice", "transpose", "reshape"):
-        x = x.args[0]
+    x = build.without_views(x)
     return is_large and x.op == "input" and x["kind"] != "argument"
 
 

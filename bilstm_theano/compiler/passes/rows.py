@@ -18,8 +18,6 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from bilstm_theano.compiler.ir import build
 from bilstm_theano.compiler.ir.build import apply, reshape
 from bilstm_theano.compiler.ir.graph import OPAQUE, Node, Program, Step, in_order
@@ -91,10 +89,7 @@ class _Packer:
         if self.mask:
             mask = self.scan.args[self.scan["mask"]]
             live = reshape(apply("ne", mask, 0), [self.n_positions])
-            counts = build.concatenate(
-                [build.constant(np.zeros(1, "int64")), build.cast(live, "int64")], 0
-            )
-            self.ranks = build.running_sum(counts, 0)
+            self.ranks = build.counts_before(live)
             # Scans under one mask share their rows.
             self.n_rows = self.program.measured(build.part(self.ranks, (self.n_positions,)), "rows")
             self.positions = Node("nonzero", [live], "int64", [self.n_rows])

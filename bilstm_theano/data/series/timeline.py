@@ -73,11 +73,12 @@ def _check_same_steps(table: NumberTable, clock: Clock, trained: Clock) -> None:
         ratio = clock.step * seconds[clock.unit] / (trained.step * seconds[trained.unit])
         if not 0.8 < ratio < 1.25:
             raise table.reading.error(
-                f"its rows are {_step(clock)} apart, and those of training were {_step(trained)}"
+                f"its rows are {_spacing(clock)} apart, "
+                f"and those of training were {_spacing(trained)}"
             )
 
 
-def _step(clock: Clock) -> str:
+def _spacing(clock: Clock) -> str:
     is_time = clock.unit == "seconds"
     text = str(timedelta(seconds=clock.step)) if is_time else f"{clock.step:g} {clock.unit}"
     return text.removesuffix(", 0:00:00")
